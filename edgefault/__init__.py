@@ -1,0 +1,15 @@
+"""From power-fault waveforms to bit-exact int8 firmware for the STM32H750."""
+
+from edgefault.errors import InputError
+from edgefault.lazy import lazy_exports
+
+__version__ = "0.1.0"
+__all__ = ["InputError"]
+__getattr__ = lazy_exports(
+    fit="edgefault.api.fit:fit",
+    load="edgefault.api.model:load",
+    Model="edgefault.api.model:Model",
+    read="edgefault.data:read",
+    Recording="edgefault.data:Recording",
+    deploy="edgefault.deploy",
+)

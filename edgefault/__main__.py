@@ -1,0 +1,3 @@
+from edgefault.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From a model to C, to firmware, to proof that both compute the same."""

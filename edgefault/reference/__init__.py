@@ -1,0 +1,1 @@
+"""NumPy twins of everything that runs on the device."""

@@ -1,0 +1,1 @@
+"""Physical simulators: the source of the shipped models' training data."""

@@ -1,0 +1,1 @@
+"""Training, channel pruning and quantisation-aware training, for any task."""
