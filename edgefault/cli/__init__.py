@@ -1,6 +1,7 @@
 """The `edgefault` command. Each command has its own module and imports the API when it runs."""
 
 import importlib
+import pkgutil
 import sys
 
 import typer
@@ -8,7 +9,7 @@ import typer
 from edgefault.errors import InputError, ToolError
 
 # Each module defines `command`: a function, or a `typer.Typer` for a command with sub-commands.
-COMMANDS: list[str] = []
+COMMANDS = [m.name.replace("_", "-") for m in pkgutil.iter_modules(__path__) if m.name != "common"]
 
 
 def build_app() -> typer.Typer:
