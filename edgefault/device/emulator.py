@@ -21,8 +21,8 @@ _CHIP_MEMORY = (
     (0x3800_0000, 64),
     (0x3880_0000, 4),
 )
-# The emulator's own memory lies where the chip would have external RAM.
-_RETURN = 0x6000_0000
+# The emulator's own memory lies where the chip has none.
+_RETURN = 0x1000_0000
 _STACK, _STACK_BYTES = 0x6100_0000, 1 << 18
 _SCRATCH = 0x6200_0000
 _ARGUMENT_REGISTERS = (arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3)
