@@ -35,5 +35,3 @@ class Splits:
     train: Examples
     validation: Examples
     test: Examples
-    origin: str
-    """`simulated`, `recorded` or `mixed`."""

@@ -32,12 +32,26 @@ def _distance_from_even(times_s: np.ndarray, step_s: float) -> float:
     return float(line.max() - line.min())
 
 
+def _step_before_rounding(times_s: np.ndarray, steps: np.ndarray) -> float | None:
+    """Times printed with few digits make many odd steps but stay within one digit of a line.
+
+    Lost rows make few odd steps, and leave the line.
+    """
+    digit_s = steps.max() - steps.min()
+    long = np.count_nonzero(steps > steps.min() + 0.6 * digit_s)
+    if min(long, len(steps) - long) < max(4, 0.002 * len(steps)) or 0 < steps.min() < 0.45 * steps.max():
+        return None
+    centred = np.arange(len(times_s)) - len(steps) / 2
+    step_s = float(centred @ (times_s - times_s[0]) / (centred @ centred))
+    return step_s if _distance_from_even(times_s, step_s) <= 1.15 * digit_s else None
+
+
 def timing_of(times_s: np.ndarray, name: str) -> Timing:
     if len(times_s) < 2:
         raise InputError(f"{name}: it holds fewer than two samples. Export the capture again.")
     with np.errstate(invalid="ignore", over="ignore"):
         steps = np.diff(times_s)
-    shortest, longest = steps.min(), steps.max()
+    shortest = steps.min()
     span_s = float(times_s[-1] - times_s[0])
     if not (shortest >= 0 and 1e-15 < span_s < 1e12):
         sample = int(np.argmin(steps >= 0)) + 2
@@ -47,13 +61,9 @@ def timing_of(times_s: np.ndarray, name: str) -> Timing:
         )
     step_s = span_s / len(steps)
     distance_s = _distance_from_even(times_s, step_s)
-    # Times printed with few digits make many odd steps but stay on the line. A lost row makes one.
-    if distance_s < 0.3 * step_s or (
-        distance_s <= 1.5 * longest
-        and longest < span_s / 8
-        and np.count_nonzero(abs(steps - np.median(steps)) > 0.3 * step_s) >= max(4, 0.002 * len(steps))
-    ):
-        return Timing(_roundest(1 / step_s, min(distance_s / span_s, 1e-3) + 1e-7))
+    even_s = step_s if distance_s < 0.3 * step_s else _step_before_rounding(times_s, steps)
+    if even_s:
+        return Timing(_roundest(1 / even_s, min(distance_s / span_s, 1e-3) + 1e-7))
     if shortest == 0:
         raise InputError(
             f"{name}: time repeats at sample {int(steps.argmin()) + 2}. "

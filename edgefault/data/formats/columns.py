@@ -22,6 +22,7 @@ _SETTINGS = {
     "units": r"(vertical|y|v)?units?(label|string)?|unitsymbol",
     "time_unit": r"(horizontal|x|h|time)units?",
     "names": r"source|waveformsource|tracename|channels?|(channel|column)_?names?|columns|names",
+    "mode": r"mode",
     "mains": r"mains|(mains|line|nominal)frequency",
 }
 _TIME_NAME = re.compile(
@@ -133,7 +134,9 @@ def _find_axes(
         index = rest.pop(0)
     times = [channel for channel in rest if _is_time(channel)]
     # A lone `x` is the data, and so is an `x` or a `runtime` that goes up and down.
-    times = [c for c in times if parse_unit(c.unit) or c.name.lower() in ("t", "time") or _is_ramp(c)]
+    times = [
+        c for c in times if parse_unit(c.unit) or c.name.lower() in ("t", "time", "x_value") or _is_ramp(c)
+    ]
     unknown = len(rest) > 1 and not parse_unit(rest[0].unit) and not infer_roles(rest[:1])[0].role
     if not times and unknown and _is_ramp(rest[0]):
         times = rest[:1]
@@ -189,6 +192,9 @@ def to_recording(columns: Columns, choices: Sequence[Choice], rate_hz: float | N
 
     def per_channel(setting: str) -> list[str]:
         values = columns.settings.get(setting, [])
+        # In its fast mode an oscilloscope writes ADC counts under the heading of volts or amperes.
+        if setting == "units" and "Fast" in columns.settings.get("mode", []):
+            return ["counts"] * len(channels)
         if (
             setting == "units"
             and len(values) == len(channels) + 1

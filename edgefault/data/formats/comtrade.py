@@ -277,7 +277,8 @@ def _timing(header: _Header, numbers: np.ndarray, stamps: np.ndarray, name: str)
     lost = float(numbers[-1]) - float(numbers[0]) > count - 1
     if len(set(rates_hz)) == 1 and not lost:
         return Timing(float(rates_hz[0]))
-    steps_s = 1 / rates_hz[np.minimum(np.searchsorted(ends, np.arange(2, count + 1)), len(ends) - 1)]
+    # A sample lasts for its own segment's period, as recorders' stamps show.
+    steps_s = 1 / rates_hz[np.minimum(np.searchsorted(ends, np.arange(1, count)), len(ends) - 1)]
     if lost:
         jumps = np.diff(numbers.astype(np.float64))
         steps_s *= np.where((jumps > 1) & (np.mean(jumps == 1) > 0.5), jumps, 1)

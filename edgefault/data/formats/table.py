@@ -86,6 +86,7 @@ def _seconds(stamps: pd.Series) -> tuple[np.ndarray, datetime | None]:
 class _Table:
     def __init__(self, path: Path, encoding: str, layout: Layout) -> None:
         self.path, self.encoding, self.layout = path, encoding, layout
+        self.used = [*layout.numeric, *([] if layout.stamp is None else [layout.stamp])]
         self.cell_units: dict[int, str] = {}
 
     def is_named(self, column: int) -> bool:
@@ -115,32 +116,38 @@ class _Table:
                 ) from None
 
     def plain_numbers(self) -> pd.DataFrame | None:
-        """The fast way, for a table with nothing but numbers in its columns of numbers."""
+        """The fast way, for a table whose columns of numbers hold only numbers and empty cells."""
         layout = self.layout
         if layout.thousands or layout.split_stamp:
             return None
+        types = {c: np.float64 if c in layout.numeric else object for c in range(layout.width)}
         try:
-            types = {c: np.float64 if c in layout.numeric else object for c in range(layout.width)}
-            frame = self._parse(dtype=types, decimal=layout.decimal)
-        except ValueError as error:
-            if isinstance(error, InputError):
-                raise
+            frame = self._parse(dtype=types, decimal=layout.decimal, keep_default_na=False, na_values=[""])
+        except InputError:
+            raise
+        except ValueError:
             return None
-        # An empty row and a row of missing samples look alike here.
-        first = next((c for c in layout.numeric if pd.notna(frame[c].iloc[0])), layout.numeric[0])
-        return None if frame[first].hasnans else frame
+        filled = [
+            c for c in layout.numeric if not np.isnan(frame[c].to_numpy()[[0, len(frame) // 2, -1]]).all()
+        ]
+        if layout.width == 1 or not any(frame[c].hasnans for c in filled):
+            return frame
+        return self._without_empty_rows(frame, frame[self.used].isna())
+
+    def _without_empty_rows(self, frame: pd.DataFrame, blank: pd.DataFrame) -> pd.DataFrame:
+        """Also without rows at either end that have a time but no values, as off the edge of a screen."""
+        cells = (~blank).sum(axis=1)
+        has_values = cells > min(cells.max() - 1, 1)
+        return frame[cells > 0].loc[has_values.idxmax() : has_values[::-1].idxmax()]
 
     def cell_by_cell(self) -> pd.DataFrame:
         """For empty rows, remarks, a footer, thousands marks and units in the cells."""
         layout = self.layout
         cells = self._parse(dtype=object, na_filter=False, skip_blank_lines=False).fillna("")
-        used = [*layout.numeric, *([] if layout.stamp is None else [layout.stamp])]
-        frame = pd.DataFrame({c: cells[c].str.strip(" \t\x1a\0\u00a0") for c in used})
-        blank = (frame == "").to_numpy()
-        if layout.width == 1:
-            blank = self._truly_blank(len(frame))[:, None]
-        remark = cells[0].str.match(r"\s*(#\s|#$|%|//)").to_numpy()
-        frame = frame[~(blank.all(axis=1) | remark)]
+        frame = pd.DataFrame({c: cells[c].str.strip(" \t\x1a\0\u00a0") for c in self.used})
+        blank = frame == "" if layout.width > 1 else pd.DataFrame(self._truly_blank(len(frame)))
+        blank.loc[cells[0].str.match(r"\s*(#\s|#$|%|//)")] = True
+        frame = self._without_empty_rows(frame, blank)
         numbers = {column: self._numbers(frame[column], column) for column in layout.numeric}
         is_text = pd.DataFrame({column: text for column, (_, text) in numbers.items()})
         is_sample = ~is_text.any(axis=1)

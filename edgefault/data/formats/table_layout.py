@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from edgefault.data.formats.columns import setting_key
 from edgefault.data.units import NUMBER, parse_quantity, parse_unit
@@ -133,42 +134,49 @@ def _cell(row: list[str], column: int) -> str:
 
 def _first_data_row(rows: Rows, name: str) -> tuple[int, list[int]]:
     """Where the data starts, and the columns that its commonest kind of row fills."""
-    shapes = [
-        tuple((i, _kind(cell)) for i, cell in enumerate(row) if _kind(cell) in (_VALUE, _TIME))
-        for row in rows
-    ]
-    is_setting = [
-        bool(row) and _kind(row[0]) == _TEXT and len(shape) == 1
-        for row, shape in zip(rows, shapes, strict=True)
-    ]
-    weights: Counter[tuple[tuple[int, int], ...]] = Counter()
-    for shape, setting in zip(shapes, is_setting, strict=True):
-        weights[shape] += 0 if not shape else 1 if setting else 10 * len(shape)
-    shape = max(weights, key=weights.__getitem__)
-    columns = [column for column, _ in shape]
-    if not any(kind == _VALUE for _, kind in shape):
+    shapes = [tuple(map(_kind, row)) for row in rows]
+    weights: Counter[tuple[int, ...]] = Counter()
+    for kinds in shapes:
+        if _VALUE in kinds:
+            # In a short file, rows of settings may outnumber the data. They start with text.
+            numbers_only = tuple(_BLANK if kind == _TEXT else kind for kind in kinds)
+            weights[numbers_only] += 1 if kinds[0] == _TEXT else 10 * kinds.count(_VALUE)
+    if not weights:
         raise InputError(f"{name}: it holds no rows of numbers. Export the waveform as CSV.")
+    shape = max(weights, key=weights.__getitem__)
+    columns = [column for column, kind in enumerate(shape) if kind]
+
+    def kinds_of(row: list[str]) -> list[int]:
+        return [_kind(_cell(row, column)) for column in columns]
+
+    def is_full(row: list[str]) -> bool:
+        return kinds_of(row) == [shape[column] for column in columns]
 
     def is_data(row: list[str]) -> bool:
-        kinds = [_kind(_cell(row, column)) for column in columns]
         # pandas heads unnamed columns 0, 1, 2, after an empty cell for its index.
-        if [cell for cell in row if cell] == [str(n) for n in range(len(columns) - (row[:1] == [""]))] and (
-            row[0] == "" or len(columns) > 2
-        ):
+        numbered = [""] * (row[0] == "") + [str(n) for n in range(len(columns) - (row[0] == ""))]
+        if row == numbered and (row[0] == "" or len(columns) > 2):
             return False
-        return kinds[0] == shape[0][1] or (_VALUE in kinds and _TEXT not in kinds and _kind(row[0]) != _TEXT)
+        if _kind(row[0]) == _TEXT:
+            return is_full(row)
+        return kinds_of(row)[0] == shape[columns[0]] or (
+            _VALUE in kinds_of(row) and _TEXT not in kinds_of(row)
+        )
 
+    # The data is the longest run of such rows: settings for each channel make short runs that look the same.
+    runs = [
+        list(run)
+        for is_run, run in groupby((i for i, row in enumerate(rows) if any(row)), lambda i: is_data(rows[i]))
+        if is_run
+    ]
+    if not runs:
+        raise InputError(f"{name}: it holds headings but no samples. Export the capture again.")
+    # An earlier run that starts with a number is data too, with a bad row after it that is to be reported.
+    longest = max(runs, key=len)
     start = next(
-        i
-        for i, row in enumerate(rows)
-        if set(shape) <= set(shapes[i]) and (is_data(row) or i == len(rows) - 1)
+        r for r in runs if r is longest or any(is_full(rows[i]) and _kind(rows[i][0]) != _TEXT for i in r)
     )
-    for above in range(start - 1, -1, -1):
-        if any(rows[above]):
-            if not is_data(rows[above]):
-                break
-            start = above
-    return start, columns
+    return start[0], columns
 
 
 def _is_unit_row(cells: list[str]) -> bool:
@@ -217,11 +225,11 @@ def _settings(rows: Rows) -> Iterator[tuple[str, list[str]]]:
                 continue
             values = [value for value in inline if value]
             for other in row[column + 1 :] if not values else []:
-                if not other or (found == setting_key(other)):
+                if found == setting_key(other):
                     break
-                values.append(other)
-            # Siglent writes `CH1:V`.
-            values = [re.sub(r"^\w+:\s*", "", value) for value in values]
+                values += [other] if other else []
+            # Values may be tagged with their channels: `CH1:V CH2:A`.
+            values = [part for value in values for part in re.split(r"\s*\b[A-Za-z]\w*:\s*", value) if part]
             if found[0] in ("rate", "interval") and not (values and parse_quantity(values[0])):
                 values = [_cell(below, column)]
             elif len(values) == 2 and parse_quantity(values[0]) and parse_unit(values[1]):
