@@ -9,6 +9,7 @@ __getattr__ = lazy_exports(
     fit="edgefault.api.fit:fit",
     load="edgefault.api.model:load",
     Model="edgefault.api.model:Model",
+    write_simulated="edgefault.api.simulate:write_simulated",
     read="edgefault.data:read",
     Recording="edgefault.data:Recording",
     deploy="edgefault.deploy",

@@ -1,0 +1,27 @@
+from edgefault.cli import common
+
+
+def command(
+    model: common.ModelName,
+    data: common.DataSources = None,
+    seed: common.Seed = 1,
+    effort: common.Effort = 1.0,
+    rate: common.Rate = None,
+    channels: common.Channels = None,
+    scale: common.Scale = None,
+    skip_unusable: common.SkipUnusable = False,
+    as_json: common.AsJson = False,
+) -> None:
+    """Score a model on labelled recordings, or on simulated scenes that it has not seen."""
+    from edgefault.api.model import load
+
+    reading = {"rate_hz": rate, "channels": channels, "scale": scale, "skip_unusable": skip_unusable}
+    scores = load(model).evaluate(data, seed=seed, effort=effort, **reading)
+    lines = [common.describe_scores(scores, scores["data"])]
+    for name, value in scores.items():
+        title = name.replace("_", " ").capitalize()
+        if isinstance(value, dict) and value and all(isinstance(share, float) for share in value.values()):
+            lines += [f"{title}:", *(f"  {key:24}{share:8.2%}" for key, share in value.items())]
+        elif name.endswith("_trips") and isinstance(value, list):
+            lines += [f"{title}: {len(value)}", *(f"  {file}" for file in value)]
+    common.show(scores, as_json, "\n".join(lines))

@@ -1,0 +1,45 @@
+"""TDDA-CNN: a branch each for the waveform, its spectrum and its rate of change."""
+
+from dataclasses import dataclass
+
+from edgefault.networks.layers.builder import Builder, Tensor
+from edgefault.networks.layers.tdda import tdda
+
+EMBEDDING = 32
+
+
+@dataclass(frozen=True)
+class TddaCnn:
+    """Outputs: the logits of normal and arc, then each branch's embedding."""
+
+    shapes: dict[str, tuple[int, int]]
+    compact: bool
+
+    def __call__(self, net: Builder) -> tuple[list[Tensor], list[Tensor]]:
+        inputs = [net.input(name, (1, *shape)) for name, shape in self.shapes.items()]
+        embeddings = [self._branch(net, name, x) for name, x in zip(self.shapes, inputs, strict=True)]
+        with net.scope("head"):
+            x = net.op("concat", *embeddings)
+            if self.compact:  # narrow branches each see too little to be merely added up
+                x = net.dense(x, "head", relu=True)
+            return inputs, [net.dense(x, 2), *embeddings]
+
+    def _branch(self, net: Builder, name: str, x: Tensor) -> Tensor:
+        for block in (1, 2, 3):
+            group = f"{name}{block}"
+            kernel, stride = ((1, 8), (1, 4)) if self.compact and block == 1 else ((1, 3), (1, 1))
+            with net.scope(group):
+                if name == "rate":
+                    opening = net.op("sigmoid", net.conv(x, group, kernel, stride, gated=False))
+                    x = net.op("multiply", net.conv(x, group, kernel, stride), opening)
+                else:
+                    x = net.conv(x, group, kernel, stride, relu=True)
+                if block > 1:
+                    x = tdda(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1))
+                if block < 3:
+                    x = net.op("max_pool", x, size=[1, 2])
+        with net.scope(name):
+            pooled = net.op("mean", x, axes=[1, 2])
+            if self.compact:  # a new arc fills one half cycle in four, which a mean would dilute
+                pooled = net.op("concat", pooled, net.op("max", x, axes=[1, 2]))
+            return net.dense(pooled, EMBEDDING)

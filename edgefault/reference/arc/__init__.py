@@ -1,0 +1,1 @@
+"""The arc pipeline in NumPy: twin of `core/arc/`."""

@@ -1,0 +1,103 @@
+"""When flagged windows become a trip. Twin of `core/arc/arc_trip.c`.
+
+Series arcs: each flagged window adds to a vote, more at a higher current, and each other window takes half as
+much away. An arc lowers the current and skips half cycles, so the current that counts is held and decays
+slowly. A running load trips in half the allowed time. While the current is still well above what it has been,
+the weight is halved: that is inrush, or a switch closing onto an arc, which has the whole time.
+
+Parallel arcs: heavy pulses are counted over half a second. A pulse counts if the network flags its window, or,
+whatever the network says, if it follows a shoulder and a pulse of the other polarity. Motor inrush has no
+shoulders and transformer inrush keeps to one polarity.
+"""
+
+import bisect
+import math
+from collections import deque
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from edgefault.reference.arc.front import Front, Tracked, count_pulses
+
+# IEC 62606 break times by test current, from a secondary source on the 2014 edition.
+SERIES_LIMITS_S = {
+    230: {2.5: 1.0, 5: 0.5, 10: 0.25, 16: 0.15, 32: 0.12, 63: 0.12},
+    120: {5: 1.0, 10: 0.4, 16: 0.28, 32: 0.14, 63: 0.14},
+}
+PARALLEL_LIMITS_HALF_CYCLES = {75: 12, 100: 10, 150: 8, 200: 8, 300: 8, 500: 8}
+
+VOTE_FULL = 32768
+HOLD_SHIFT = 5
+SETTLE_SHIFT = 5
+PARALLEL_PULSES = 6
+MOST_PULSES = 2  # in one half cycle; more are ringing
+OFF_MAINS_DECISIONS = 25
+MAINS_DOUBT = 3  # a trip before the mains was ever seen to be right is blamed on the mains
+_VOTE_SHARE = 0.62  # of the windows that fit in the time allowed; the rest may be missed
+_ARCING_CURRENT_SHARE = 0.75  # of the test current, which is set without the arc
+
+
+class Cause(IntEnum):
+    NONE = 0
+    SERIES = 1
+    PARALLEL = 2
+    WRONG_MAINS = 3
+
+
+@dataclass(frozen=True)
+class Trip:
+    knot_counts: list[int]
+    knot_weights: list[int]
+    least_counts: int
+    parallel_span: int
+
+    @classmethod
+    def for_mains(cls, front: Front, mains_v: int) -> "Trip":
+        limits = SERIES_LIMITS_S[mains_v]
+        windows = [round(limit_s * front.mains_hz * _VOTE_SHARE) for limit_s in limits.values()]
+        return cls(
+            knot_counts=[front.counts(amperes * _ARCING_CURRENT_SHARE) for amperes in limits],
+            knot_weights=[2 * math.ceil(VOTE_FULL / count / 2) for count in windows],
+            least_counts=front.counts(min(limits) / 2),
+            parallel_span=front.mains_hz,
+        )
+
+    def weight(self, counts: int) -> int:
+        knots, weights = self.knot_counts, self.knot_weights
+        counts = min(max(counts, knots[0]), knots[-1])
+        upper = max(bisect.bisect_left(knots, counts), 1)
+        rise = (weights[upper] - weights[upper - 1]) * (counts - knots[upper - 1])
+        return weights[upper - 1] + rise // (knots[upper] - knots[upper - 1])
+
+
+def run_trip(
+    trip: Trip, front: Front, tracked: Tracked, flagged: np.ndarray, rms_counts: np.ndarray
+) -> np.ndarray:
+    """Rows of the vote, the parallel count and the cause, with a column per decision."""
+    pulses = np.minimum(np.where(flagged, *count_pulses(front, tracked)), MOST_PULSES)
+    recent: deque[int] = deque(maxlen=trip.parallel_span)
+    held = settled = vote = 0
+    cause, states = Cause.NONE, []
+    columns = np.stack([flagged, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
+    for is_arc, rms, new_pulses, off_mains, periods_held in columns.tolist():
+        held = max(held - (held >> HOLD_SHIFT), 16 * rms)
+        settled += held - settled >> SETTLE_SHIFT
+        weight = trip.weight(held // 16)
+        if 2 * held > 3 * settled:
+            weight //= 2
+        if not is_arc or held < 16 * trip.least_counts:
+            weight = -(weight // 2)
+        elif 4 * rms < trip.least_counts:
+            weight = 0
+        vote = min(max(vote + weight, 0), VOTE_FULL)
+        recent.append(new_pulses)
+        cause = cause or _judge(vote, sum(recent), off_mains, periods_held)
+        states.append((vote, sum(recent), cause))
+    return np.array(states, np.int64).reshape(-1, 3).T
+
+
+def _judge(vote: int, parallel: int, off_mains: int, periods_held: int) -> Cause:
+    arc = Cause.PARALLEL if parallel >= PARALLEL_PULSES else Cause.SERIES if vote == VOTE_FULL else Cause.NONE
+    never_on_mains = periods_held < MAINS_DOUBT <= off_mains
+    return Cause.WRONG_MAINS if off_mains >= OFF_MAINS_DECISIONS or (arc and never_on_mains) else arc

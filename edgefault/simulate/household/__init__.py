@@ -1,0 +1,1 @@
+"""A household circuit, its appliances, its arcs and its current sensor."""

@@ -1,0 +1,1 @@
+"""Series and parallel arc detection for breakers."""

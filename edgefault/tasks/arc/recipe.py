@@ -1,0 +1,51 @@
+"""How TDDA-CNN is trained."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+import tf_keras as keras
+
+from edgefault.networks.arc import TddaCnn
+from edgefault.train.recipe import Recipe
+
+_PAPER = {"time": (32, 64, 128), "spectrum": (32, 64, 128), "rate": (32, 64, 128)}
+_PAPER_PRUNED = {"time": (28, 56, 112), "spectrum": (28, 56, 112), "rate": (28, 56, 112)}
+_COMPACT = {"time": (20, 28, 32), "spectrum": (8, 8, 12), "rate": (12, 16, 16)}
+_COMPACT_PRUNED = {"time": (16, 20, 24), "spectrum": (4, 8, 8), "rate": (8, 12, 12)}
+_MOST_EPOCHS = 40
+_FALSE_FLAG_COST = 1.5  # a breaker spends its life on normal current
+
+
+def make_recipe(design: TddaCnn, examples: int, effort: float) -> Recipe:
+    steps, batch = (45_000, 128) if design.compact else (3_000, 32)
+    wide, pruned = (_COMPACT, _COMPACT_PRUNED) if design.compact else (_PAPER, _PAPER_PRUNED)
+    return Recipe(
+        design=design,
+        widths=_groups(wide, head=24),
+        pruned_widths=_groups(pruned, head=16),
+        loss=_loss,
+        optimiser=_optimiser,
+        steps=min(math.ceil(steps * effort), max(_MOST_EPOCHS * examples // batch, 1500)),
+        batch=batch,
+        learning_rate=8e-3 if design.compact else 2e-3,
+    )
+
+
+def _groups(branches: dict[str, tuple[int, int, int]], head: int) -> dict[str, int]:
+    blocks = {
+        f"{name}{block}": width for name, widths in branches.items() for block, width in enumerate(widths, 1)
+    }
+    return blocks | {"head": head}
+
+
+def _loss(outputs: list[Any], targets: dict[str, Any]) -> Any:
+    is_arc = tf.cast(targets["label"], tf.float32)
+    margin = outputs[0][:, 1] - outputs[0][:, 0]
+    errors = is_arc * tf.nn.softplus(-margin) + _FALSE_FLAG_COST * (1 - is_arc) * tf.nn.softplus(margin)
+    # Small logits leave int8 its resolution where the decision is made.
+    return tf.reduce_mean(errors) + 1e-4 * tf.reduce_mean(tf.square(outputs[0]))
+
+
+def _optimiser(schedule: Any) -> Any:
+    return keras.optimizers.AdamW(schedule, weight_decay=0.01, beta_2=0.99, jit_compile=False)

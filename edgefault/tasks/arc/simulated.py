@@ -1,0 +1,148 @@
+"""Simulated windows: for training, and the steady and hard test sets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edgefault.data import Interval, Labelled, Recording, write_labelled
+from edgefault.data.examples import Examples
+from edgefault.parallel import spread
+from edgefault.reference.arc.front import Front, track
+from edgefault.reference.arc.inputs import make_inputs
+from edgefault.simulate.household import scenes
+from edgefault.simulate.household.appliances import PAPER_LOADS
+from edgefault.simulate.household.draw import Draw
+from edgefault.simulate.household.scenes import Capture
+from edgefault.tasks.arc.scoring import window_targets
+
+WINDOWS_PER_SCENE = 16
+_HARD_SHARE = 0.25
+_LEAST_TRAINED_SHARE = 0.15  # under this, an arc's label teaches the network to flag noise
+
+
+class Purpose(IntEnum):
+    """The first part of every seed, so that no test can meet a scene from training."""
+
+    TRAINING = 0
+    VALIDATION = 1
+    STEADY = 2
+    HARD = 3
+    TRIP_TEST = 4
+    HOUSEHOLD = 5
+    PARITY = 6
+    EXPORT = 7
+
+
+def training_examples(front: Front, purpose: Purpose, count: int, seed: int) -> Examples:
+    return _gather(partial(_training_scene, front), purpose, count, seed)
+
+
+def test_examples(front: Front, count: int, seed: int) -> Examples:
+    """About `count` scenes of each set."""
+    rounds = max(round(count / len(PAPER_LOADS)), 1)
+    steady = _gather(partial(_steady_scene, front), Purpose.STEADY, rounds * len(PAPER_LOADS), seed)
+    hard = _gather(partial(_hard_scene, front), Purpose.HARD, rounds * len(PAPER_LOADS), seed)
+    return Examples.join([steady, hard])
+
+
+def write_scenes(front: Front, folder: Path, count: int, seed: int) -> list[Path]:
+    def labelled(index: int) -> Labelled:
+        capture = _hard_capture(front, Draw(Purpose.EXPORT, seed, index), arc=bool(index % 2))
+        scene, label = capture.scene, "arc" if index % 2 else "normal"
+        amperes = {"current": capture.samples * front.adc.step_a}
+        recording = Recording.from_arrays(
+            amperes, front.rate_hz, name=f"{label}_{index:04}", mains_hz=front.mains_hz
+        )
+        intervals = (Interval(0, scene.onset_s, "normal"), Interval(scene.onset_s, scene.seconds, "arc"))
+        return Labelled(recording, label, load=scene.load, intervals=intervals if index % 2 else ())
+
+    return write_labelled(folder, spread(labelled, range(count), "Simulating"))
+
+
+def _gather(make: Callable[[Draw, int], Examples], purpose: Purpose, count: int, seed: int) -> Examples:
+    def scene(index: int) -> Examples:
+        return make(Draw(purpose, seed, index), index)
+
+    return Examples.join(
+        list(spread(scene, range(count), f"Simulating the {purpose.name.lower()} set", least=400))
+    )
+
+
+def _windows(front: Front, capture: Capture, chosen: np.ndarray, test_set: str) -> Examples:
+    is_arc = _ends_s(front, capture)[chosen] > capture.scene.onset_s
+    inputs, _ = make_inputs(front, track(front, capture.samples), chosen)
+    return Examples(
+        inputs, window_targets(is_arc, capture.scene.load, test_set), np.ones(len(chosen), np.float32)
+    )
+
+
+def _ends_s(front: Front, capture: Capture) -> np.ndarray:
+    return front.decision_ends(len(capture.samples)) / front.rate_hz
+
+
+def _pick(draw: Draw, odds: np.ndarray, count: int) -> np.ndarray:
+    return draw.generator.choice(
+        len(odds), min(count, np.count_nonzero(odds)), replace=False, p=odds / odds.sum()
+    )
+
+
+def _steady_scene(front: Front, draw: Draw, index: int) -> Examples:
+    scene = scenes.steady(draw, front.mains_hz, list(PAPER_LOADS)[index % len(PAPER_LOADS)])
+    capture = scenes.capture(draw, scene, front.adc)
+    age_s = _ends_s(front, capture) - scene.onset_s
+    sides = (age_s <= 0, age_s >= front.window_samples / front.rate_hz)
+    return _windows(
+        front,
+        capture,
+        np.concatenate([_pick(draw, side, WINDOWS_PER_SCENE // 2) for side in sides]),
+        "steady",
+    )
+
+
+def _hard_capture(front: Front, draw: Draw, *, arc: bool) -> Capture:
+    while True:
+        capture = scenes.capture(draw, scenes.busy(draw, front.mains_hz, arc=arc), front.adc)
+        if not arc or capture.arc_share(front.rate_hz) >= _HARD_SHARE:
+            return capture
+
+
+def _hard_scene(front: Front, draw: Draw, index: int) -> Examples:
+    capture = _hard_capture(front, draw, arc=bool(index % 2))
+    wanted = (_ends_s(front, capture) > capture.scene.onset_s) == bool(index % 2)
+    return _windows(front, capture, _pick(draw, wanted, WINDOWS_PER_SCENE), "hard")
+
+
+def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
+    while True:
+        capture = scenes.capture(draw, _any_scene(draw, front.mains_hz), front.adc, wide=True)
+        scene = capture.scene
+        if scene.onset_s > scene.seconds or capture.arc_share(front.rate_hz) >= _LEAST_TRAINED_SHARE:
+            break
+    ends_s = _ends_s(front, capture)
+    odds = np.ones(len(ends_s))
+    odds[:2] = 3  # there is no earlier cycle to compare with yet
+    for branch in scene.branches:
+        for event_s, lasts_s in ((branch.on_s, 0.15), (branch.off_s, 0.06), (branch.arc_s, 0.06)):
+            odds[(ends_s > event_s) & (ends_s < event_s + lasts_s)] = 3
+    # Nothing shows in an arc's first milliseconds, nor while its branch carries no current.
+    age_s = ends_s - scene.onset_s
+    energy = np.cumsum(np.square(capture.branch_a, dtype=np.float64))
+    ends = front.decision_ends(len(energy))
+    in_window = energy[ends - 1] - energy[np.maximum(ends - 1 - front.window_samples, 0)]
+    odds[(age_s > 0) & ((age_s < 0.3 / front.mains_hz) | (in_window < 0.01 * np.median(in_window)))] = 0
+    return _windows(front, capture, _pick(draw, odds, WINDOWS_PER_SCENE), "")
+
+
+def _any_scene(draw: Draw, hertz: float) -> scenes.Scene:
+    kind = draw(0, 1)
+    if kind < 0.01:
+        scene = scenes.short_circuit(draw, scenes.random_mains(draw, hertz, wide=True), draw.log(60, 500))
+    elif kind < 0.2:
+        return scenes.steady(draw, hertz, draw.one_of(list(PAPER_LOADS)), wide=True)
+    else:
+        scene = scenes.busy(draw, hertz, arc=kind < 0.65, wide=True)
+    return replace(scene, seconds=0.45) if scene.onset_s < scene.seconds else scene

@@ -1,0 +1,142 @@
+"""The arc task: its settings, and where each of its parts is."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from edgefault.data import Recording, read_labelled
+from edgefault.data.examples import Examples, Splits
+from edgefault.errors import InputError
+from edgefault.graph import Graph
+from edgefault.progress import say
+from edgefault.reference.arc import pipeline as reference
+from edgefault.reference.arc.front import Front, track
+from edgefault.reference.arc.inputs import input_shapes, make_inputs
+from edgefault.reference.arc.trip import SERIES_LIMITS_S, Trip
+from edgefault.tasks.arc import config, recordings, scoring
+from edgefault.tasks.task import Data, Pipeline, Task
+from edgefault.train.recipe import Recipe
+
+RATES_HZ = (5_000, 100_000)
+FULL_SCALES_A = (32, 1000)
+
+
+@dataclass(frozen=True)
+class ArcTask(Task):
+    name: ClassVar[str] = "arc"
+
+    model_rate_hz: int = 100_000
+    mains_hz: int = 50
+    mains_v: int = 230
+    """Chooses the break times. Those for 230 V are the shorter, so they are safe on either."""
+    full_scale_a: float = 128.0
+    size: str = "compact"
+
+    def __post_init__(self) -> None:
+        if not RATES_HZ[0] <= self.model_rate_hz <= RATES_HZ[1] or self.model_rate_hz % 1:
+            raise InputError(
+                f"The model rate must be a whole number from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, not {self.model_rate_hz:g}."
+            )
+        if not FULL_SCALES_A[0] <= self.full_scale_a <= FULL_SCALES_A[1]:
+            raise InputError(
+                f"The sensor's full scale must be {FULL_SCALES_A[0]} to {FULL_SCALES_A[1]} A, not {self.full_scale_a:g}."
+            )
+        for what, value, choices in (
+            ("mains frequency", self.mains_hz, (50, 60)),
+            ("mains voltage", self.mains_v, tuple(SERIES_LIMITS_S)),
+            ("size", self.size, ("compact", "paper")),
+        ):
+            if value not in choices:
+                raise InputError(f"The {what} must be {' or '.join(map(str, choices))}, not {value}.")
+        for name, kind in (
+            ("model_rate_hz", int),
+            ("mains_hz", int),
+            ("mains_v", int),
+            ("full_scale_a", float),
+        ):
+            object.__setattr__(self, name, kind(getattr(self, name)))
+
+    @property
+    def front(self) -> Front:
+        return Front(self.model_rate_hz, self.mains_hz, self.full_scale_a, raw_window=self.size == "paper")
+
+    @property
+    def trip(self) -> Trip:
+        return Trip.for_mains(self.front, self.mains_v)
+
+    def signal_specification(self) -> dict[str, Any]:
+        adc = self.front.adc
+        return {
+            "rate_hz": adc.rate_hz,
+            "mains_hz": self.mains_hz,
+            "mains_v": self.mains_v,
+            "adc_bits": 16,
+            "full_scale_a": adc.full_scale_a,
+            "anti_alias": f"Butterworth, order {adc.anti_alias_order}, {adc.anti_alias_hz:g} Hz",
+            "window_s": self.front.window_samples / adc.rate_hz,
+        }
+
+    def suited_to(self, data: Data, chosen: Collection[str]) -> Task:
+        if not data.recorded:
+            return self
+        found = [item.recording for item in read_labelled(data.recorded, **data.reading)]
+        slowest_hz = round(min(recording.lowest_rate_hz for recording in found))
+        stated_hz = {round(recording.mains_hz, -1) for recording in found if recording.mains_hz}
+        suited: dict[str, Any] = {}
+        if "model_rate_hz" not in chosen and RATES_HZ[0] <= slowest_hz < self.model_rate_hz:
+            suited["model_rate_hz"] = slowest_hz
+            say(f"The model's rate is that of the slowest recording: {slowest_hz} Hz.")
+        if "mains_hz" not in chosen and stated_hz == {60}:
+            suited["mains_hz"] = 60
+        return replace(self, **suited)
+
+    def examples(self, data: Data, seed: int, effort: float) -> tuple[Task, Splits]:
+        from edgefault.tasks.arc.examples import make_splits
+
+        return self, make_splits(self.front, data, seed, effort)
+
+    def recipe(self, examples: Examples, effort: float) -> Recipe:
+        from edgefault.tasks.arc.recipe import make_recipe
+
+        return make_recipe(self.design(), len(examples), effort)
+
+    def design(self) -> Any:
+        from edgefault.networks.arc import TddaCnn
+
+        return TddaCnn(input_shapes(self.front), compact=self.size == "compact")
+
+    def score(self, outputs: list[np.ndarray], examples: Examples) -> dict[str, Any]:
+        return scoring.score_windows(outputs[0][:, 1] > outputs[0][:, 0], examples.targets)
+
+    def front_sources(self, graph: Graph) -> dict[str, str]:
+        return {"arc_config.h": config.header(self.front, self.trip)}
+
+    def network_inputs(self, signal: np.ndarray) -> list[np.ndarray]:
+        return make_inputs(self.front, track(self.front, signal.ravel()), slice(None))[0]
+
+    def reference_decisions(self, graph: Graph, signal: np.ndarray) -> np.ndarray:
+        return reference.decide(self.front, self.trip, graph, signal.ravel())
+
+    def parity_signals(self, decisions: int, seed: int) -> Iterator[np.ndarray]:
+        from edgefault.tasks.arc.parity_signals import parity_signals
+
+        return parity_signals(self.front, decisions, seed)
+
+    def signal_of(self, recording: Recording) -> np.ndarray:
+        return np.concatenate(list(recordings.sample(self.front, recording)))[:, None]
+
+    def predict(self, pipeline: Pipeline, recording: Recording) -> dict[str, Any]:
+        return recordings.predict(self.front, pipeline, recording)
+
+    def evaluate(self, pipeline: Pipeline, data: Data, seed: int, effort: float) -> dict[str, Any]:
+        from edgefault.tasks.arc.evaluation import evaluate
+
+        return evaluate(self.front, pipeline, data, seed, effort)
+
+    def simulate(self, folder: Path, count: int, seed: int) -> list[Path]:
+        from edgefault.tasks.arc.simulated import write_scenes
+
+        return write_scenes(self.front, folder, count, seed)

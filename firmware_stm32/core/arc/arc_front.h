@@ -1,0 +1,51 @@
+/* The arc front end's running part: it decimates the current, keeps three cycles of it, counts heavy
+ * pulses and tracks the mains period. Twin of edgefault/reference/arc/front.py. */
+#ifndef EF_ARC_FRONT_H
+#define EF_ARC_FRONT_H
+
+#include "arc_config.h"
+#include "dsp.h"
+
+extern const int16_t arc_cosine[ARC_FFT_POINTS];
+
+/* A triangular filter two blocks long, read once a block. */
+typedef struct {
+    int32_t sum, falling, rising;
+} arc_decimator;
+
+/* Half cycles far above any load's current, since the last decision. */
+typedef struct {
+    uint32_t heavy;
+    uint32_t shouldered; /* those that followed a shoulder and a pulse of the other polarity */
+} arc_pulses;
+
+typedef struct {
+    int16_t level[ARC_RING];
+    int16_t roughness[ARC_RING]; /* size of the second difference: what decimation takes out of level */
+    uint32_t head;               /* blocks written, modulo 2^32 */
+    uint32_t held;               /* blocks in the rings */
+    uint32_t in_block;
+    int32_t previous, slope;
+    arc_decimator level_filter, roughness_filter;
+    uint32_t needed, clock_remainder;
+    uint32_t quiet;
+    int32_t polarity;
+    arc_pulses pulses;
+    uint16_t periods[ARC_PERIODS_KEPT];
+    uint32_t periods_held, next_period;
+    uint32_t period;
+    int32_t off_mains; /* signed by the direction of the error */
+} arc_front;
+
+/* `front` starts as zeros. */
+void arc_front_start(arc_front *front);
+void arc_front_feed(arc_front *front, const int16_t *samples, uint32_t count);
+
+/* Ends a half cycle: updates the period and schedules the next decision. `grid` is scratch. */
+void arc_front_advance(arc_front *front, int32_t *grid);
+
+/* The newest `points` values of a ring, oldest first, at ARC_CYCLE_POINTS to a cycle of `period`. */
+void arc_front_resample(const arc_front *front, const int16_t *ring, uint32_t period, int32_t *grid,
+                        int32_t points);
+
+#endif

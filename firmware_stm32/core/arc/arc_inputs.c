@@ -1,0 +1,99 @@
+#include "arc_inputs.h"
+
+/* The window is the grid's end; what lies before it is only compared with. */
+#define HISTORY (ARC_GRID_POINTS - ARC_WINDOW_POINTS)
+
+static int32_t mean_of(const int32_t *values, int32_t count) {
+    int32_t sum = 0;
+    for (int32_t at = 0; at < count; at++) {
+        sum += values[at];
+    }
+    return sum / count;
+}
+
+static uint32_t rms_counts(const int32_t *two_cycles) {
+    int32_t mean = mean_of(two_cycles, 2 * ARC_CYCLE_POINTS);
+    uint64_t sum = 0;
+    for (int32_t at = ARC_CYCLE_POINTS; at < 2 * ARC_CYCLE_POINTS; at++) {
+        int32_t value = two_cycles[at] - mean;
+        sum += (uint64_t)((int64_t)value * value);
+    }
+    uint64_t mean_square = sum / ARC_CYCLE_POINTS >> 2 * EF_INTERPOLATED_BITS;
+    return ef_sqrt(mean_square > UINT32_MAX ? UINT32_MAX : (uint32_t)mean_square);
+}
+
+/* Removes the window's mean and scales its peak to 2^ARC_PEAK_BITS. Returns the peak. */
+static int32_t normalise(int32_t *grid) {
+    int32_t mean = mean_of(grid + HISTORY, ARC_WINDOW_POINTS), peak = 0;
+    for (int32_t at = HISTORY; at < ARC_GRID_POINTS; at++) {
+        int32_t size = ef_abs(grid[at] - mean);
+        peak = size > peak ? size : peak;
+    }
+    peak += ARC_PEAK_FLOOR;
+    int32_t gain = (1 << 30) / peak;
+    for (int32_t at = 0; at < ARC_GRID_POINTS; at++) {
+        grid[at] = (int32_t)((int64_t)(grid[at] - mean) * gain >> (30 - ARC_PEAK_BITS));
+    }
+    return peak;
+}
+
+static void fill_spectrum(const int32_t *window, ef_complex *work, int8_t *spectrum) {
+    for (int32_t at = 0; at < ARC_FFT_POINTS; at++) {
+        work[at] = (ef_complex){at < ARC_WINDOW_POINTS ? window[at] : 0, 0};
+    }
+    ef_fft(work, ARC_FFT_POINTS, arc_cosine);
+    for (int32_t bin = 1; bin <= ARC_SPECTRUM_BINS; bin++) {
+        int32_t re = ef_abs(work[bin].re), im = ef_abs(work[bin].im);
+        int32_t magnitude = re > im ? re + im / 2 : im + re / 2;
+        *spectrum++ = ef_int8(ef_log2((uint32_t)magnitude + EF_COMPAND_KNEE) - ARC_SPECTRUM_OFFSET);
+    }
+}
+
+#if ARC_RAW_WINDOW
+
+static void fill_window(const arc_front *front, arc_scratch *scratch, arc_inputs inputs) {
+    int32_t *grid = scratch->grid;
+    for (uint32_t at = 0; at < ARC_GRID_POINTS; at++) {
+        grid[at] =
+            front->level[(front->head - ARC_GRID_POINTS + at) % ARC_RING] * (1 << EF_INTERPOLATED_BITS);
+    }
+    normalise(grid);
+    for (const int32_t *level = grid + HISTORY; level < grid + ARC_GRID_POINTS; level++) {
+        *inputs.time++ = ef_int8(*level >> (ARC_PEAK_BITS - 7));
+        *inputs.rate++ = ef_compand(level[0] - level[-1]);
+    }
+}
+
+#else
+
+static void fill_window(const arc_front *front, arc_scratch *scratch, arc_inputs inputs) {
+    int32_t *grid = scratch->grid, *roughness = scratch->work.roughness;
+    int32_t peak = ef_log2((uint32_t)normalise(grid));
+    arc_front_resample(front, front->roughness, front->period, roughness, ARC_GRID_POINTS);
+    for (int32_t at = 0; at < ARC_GRID_POINTS; at++) {
+        int32_t size = ef_clamp(roughness[at], 0, INT32_MAX) + ARC_ROUGHNESS_FLOOR;
+        roughness[at] = ef_log2((uint32_t)size) - peak + ARC_ROUGHNESS_OFFSET;
+    }
+    for (int32_t at = HISTORY; at < ARC_GRID_POINTS; at++) {
+        int32_t level = grid[at];
+        int8_t change = ef_compand(level - grid[at - ARC_CYCLE_POINTS]);
+        *inputs.time++ = ef_int8(level >> (ARC_PEAK_BITS - 7));
+        *inputs.time++ = ef_compand(level - grid[at - 1]);
+        *inputs.time++ = change;
+        *inputs.time++ = ef_int8(roughness[at]);
+        *inputs.rate++ = ef_compand(level - 2 * grid[at - 1] + grid[at - 2]);
+        *inputs.rate++ = change;
+        *inputs.rate++ = ef_compand(level + grid[at - ARC_CYCLE_POINTS / 2]);
+        *inputs.rate++ = ef_int8(roughness[at] - roughness[at - ARC_CYCLE_POINTS]);
+    }
+}
+
+#endif
+
+uint32_t arc_make_inputs(const arc_front *front, arc_scratch *scratch, arc_inputs inputs) {
+    arc_front_resample(front, front->level, front->period, scratch->grid, 3 * ARC_CYCLE_POINTS);
+    uint32_t rms = rms_counts(scratch->grid + ARC_CYCLE_POINTS);
+    fill_window(front, scratch, inputs);
+    fill_spectrum(scratch->grid + HISTORY, scratch->work.spectrum, inputs.spectrum);
+    return rms;
+}

@@ -1,0 +1,56 @@
+#include "arc_trip.h"
+
+static const int32_t knot_counts[] = ARC_KNOT_COUNTS;
+static const int32_t knot_weights[] = ARC_KNOT_WEIGHTS;
+#define KNOTS ((int32_t)(sizeof knot_counts / sizeof *knot_counts))
+
+static int32_t window_weight(int32_t counts) {
+    counts = ef_clamp(counts, knot_counts[0], knot_counts[KNOTS - 1]);
+    int32_t upper = 1;
+    while (counts > knot_counts[upper]) {
+        upper++;
+    }
+    int32_t rise = (knot_weights[upper] - knot_weights[upper - 1]) * (counts - knot_counts[upper - 1]);
+    return knot_weights[upper - 1] + rise / (knot_counts[upper] - knot_counts[upper - 1]);
+}
+
+static void vote(arc_trip *trip, int flagged, int32_t rms_counts) {
+    int32_t rms = 16 * rms_counts;
+    trip->held_rms -= trip->held_rms >> ARC_HOLD_SHIFT;
+    trip->held_rms = rms > trip->held_rms ? rms : trip->held_rms;
+    trip->settled_rms += (trip->held_rms - trip->settled_rms) >> ARC_SETTLE_SHIFT;
+    int32_t weight = window_weight(trip->held_rms / 16);
+    if (2 * trip->held_rms > 3 * trip->settled_rms) {
+        weight /= 2;
+    }
+    if (!flagged || trip->held_rms < 16 * ARC_LEAST_COUNTS) {
+        weight = -(weight / 2);
+    } else if (4 * rms_counts < ARC_LEAST_COUNTS) {
+        weight = 0;
+    }
+    trip->vote = ef_clamp(trip->vote + weight, 0, ARC_VOTE_FULL);
+}
+
+static void count_pulses(arc_trip *trip, uint32_t pulses) {
+    pulses = pulses > ARC_MOST_PULSES ? ARC_MOST_PULSES : pulses;
+    trip->parallel += pulses - trip->pulses[trip->next_pulse];
+    trip->pulses[trip->next_pulse] = (uint8_t)pulses;
+    trip->next_pulse = (trip->next_pulse + 1) % ARC_PARALLEL_SPAN;
+}
+
+static arc_cause judge(const arc_trip *trip, const arc_front *front) {
+    int32_t off_mains = ef_abs(front->off_mains);
+    arc_cause arc = trip->parallel >= ARC_PARALLEL_PULSES ? ARC_PARALLEL
+                    : trip->vote == ARC_VOTE_FULL         ? ARC_SERIES
+                                                          : ARC_NONE;
+    int never_on_mains = front->periods_held < ARC_MAINS_DOUBT && off_mains >= ARC_MAINS_DOUBT;
+    return off_mains >= ARC_OFF_MAINS_DECISIONS || (arc && never_on_mains) ? ARC_WRONG_MAINS : arc;
+}
+
+void arc_trip_update(arc_trip *trip, const arc_front *front, int flagged, uint32_t rms_counts) {
+    vote(trip, flagged, (int32_t)rms_counts);
+    count_pulses(trip, flagged ? front->pulses.heavy : front->pulses.shouldered);
+    if (trip->cause == ARC_NONE) {
+        trip->cause = judge(trip, front);
+    }
+}
