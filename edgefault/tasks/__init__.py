@@ -9,6 +9,8 @@ from edgefault.tasks.task import Task
 
 TASKS = {
     "arc": "edgefault.tasks.arc.task:ArcTask",
+    "cause": "edgefault.tasks.cause.task:CauseTask",
+    "locate": "edgefault.tasks.locate.task:LocateTask",
 }
 
 

@@ -40,9 +40,9 @@ class Data:
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """A frozen dataclass whose fields, plain JSON values, say what a model is for. The model file stores them.
+    """A frozen dataclass whose fields, plain JSON values, say what a model is for; its file stores them.
 
-    Methods import what is slow to load (TensorFlow, simulators) themselves, so that `predict` starts quickly.
+    Methods import what is slow to load (TensorFlow, simulators) themselves, so `predict` starts quickly.
     Signals are int16 ADC samples of shape (frames, channels).
     """
 

@@ -20,7 +20,7 @@ _LEAST_RANGE = 0.01  # a dead ReLU would get a scale so small that TFLite Micro 
 
 
 class LayerQuantisation(quantization.QuantizeConfig):
-    """A fixed output range, which tfmot would start at ±6 and barely move; and weights as TFLite wants them."""
+    """Weights as TFLite wants them, and a fixed output range: tfmot's starts at ±6 and barely moves."""
 
     def __init__(self, output_range: list[float] | None) -> None:
         self.output_range = output_range
