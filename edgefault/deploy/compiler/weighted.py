@@ -1,0 +1,150 @@
+"""Kernels and packed weights for convolutions and dense layers."""
+
+from typing import Any
+
+import numpy as np
+
+from edgefault.deploy.compiler.builder import Builder, window_fields
+from edgefault.deploy.compiler.channels import Channels, channels_of, pack_pairs, padded
+from edgefault.deploy.compiler.elementwise import product_fields, sum_fields
+from edgefault.deploy.compiler.layer import Layer, is_identity
+from edgefault.deploy.compiler.program import At, Struct, round_up
+from edgefault.deploy.compiler.tiling import Tiling, choose_tiling, image_of, is_dense, is_tiled, pool_shape
+from edgefault.graph import Operator
+
+_QUAD_ORDER = [0, 2, 1, 3]
+
+
+def lower_weighted(builder: Builder, layer: Layer, output: At) -> None:
+    operator = layer.main
+    assert operator
+    source, channels = builder.at(layer.inputs[0]), channels_of(operator)
+    pixel_bytes = layer.slot.pixel_bytes if layer.slot else operator.output.shape[-1]
+    fields = {"input": source, "output": output, "input_zero_point": operator.inputs[0].zero_point}
+    requantization = channels.requantization(layer.table, operator.output.zero_point)
+    per_channel = (
+        channels.weights.shape[3] == 1 and len(channels.weights) == operator.inputs[0].shape[-1] >= 4
+    )
+    if is_tiled(operator):
+        _tiled(builder, layer, fields, pixel_bytes)
+    elif is_dense(operator):
+        _dense(builder, operator, {**fields, "requantization": requantization}, pixel_bytes)
+    elif operator.kind != "FULLY_CONNECTED" and per_channel and channels.quick:
+        _depthwise(builder, operator, fields)
+        if not is_identity(layer.table):
+            builder.look_up(layer.table, output, output, layer.output.size)
+    else:
+        _direct(builder, operator, {**fields, "requantization": requantization})
+
+
+def _tiled(builder: Builder, layer: Layer, fields: dict[str, Any], pixel_bytes: int) -> None:
+    assert layer.main
+    image, channels = image_of(layer.main), channels_of(layer.main)
+    pool = pool_shape(layer.main, layer.pool) if layer.pool else (1, 1)
+    assert image and pool
+    if layer.gate:
+        channels = channels.interleaved(channels_of(layer.gate))
+    tiling = choose_tiling(image, pool, len(channels.weights), builder.spare_bytes)
+    packed = channels.packable and channels.reach[1::2].max(initial=0) < 2**23
+    requantization = channels.requantization(layer.table, (layer.gate or layer.main).output.zero_point)
+    requantization["biases"] = 2 * padded(requantization["biases"], 2)
+    finish, overwritten = (
+        "any" if not channels.quick else "plain" if is_identity(layer.table) else "table",
+        [],
+    )
+    if layer.merge and layer.gate:
+        finish, requantization["table"] = "glu", layer.table
+        fields["fused"] = Struct("efnn_product", product_fields(layer.merge, layer.main_side))
+    elif layer.merge:
+        finish, overwritten = "residual", [builder.at(layer.inputs[-1])]
+        skip = At(overwritten[0].buffer, origin=fields["output"])
+        residual = {"sum": sum_fields(layer.merge, layer.main_side), "from_output": skip}
+        fields["fused"] = Struct("efnn_residual", residual)
+    geometry = _geometry(tiling)
+    _allow_overreach(fields["input"], tiling, geometry)
+    fields |= geometry | {
+        "widen": "efnn_widen_quads" if tiling.quads else "efnn_widen_pairs",
+        "dot": "efnn_dot_packed" if packed else "efnn_dot_plain",
+        "finish": f"efnn_finish_{finish}",
+        "weights": _tiled_weights(channels, tiling, packed),
+        "requantization": requantization,
+        "channels": len(channels.weights),
+        "out_pixel_bytes": pixel_bytes,
+        "out_row_bytes": pixel_bytes * tiling.columns // pool[1],
+        "pools_sums": int(pool != (1, 1) and not layer.gate),
+    }
+    builder.call("efnn_conv", "efnn_conv_t", fields, tiling.scratch_bytes, overwritten)
+
+
+def _geometry(tiling: Tiling) -> dict[str, int]:
+    image = tiling.image
+    depth, rows_apart = image.depth, tiling.pool[0] * image.stride[0]
+    if tiling.one_run:
+        place = {"height": 1, "row_bytes": image.shape[0] * depth, "row_step": 0, "rows_before": 0}
+        place |= {"byte_step": rows_apart * depth, "column_step": 0, "bytes_before": image.before[0] * depth}
+    else:
+        place = {"height": image.shape[0], "row_bytes": image.shape[1] * depth}
+        place |= {"row_step": rows_apart, "rows_before": image.before[0], "byte_step": 0}
+        place |= {"column_step": image.stride[1] * depth, "bytes_before": image.before[1] * depth}
+    named = ("runs", "run_bytes", "rows", "columns", "steps", "window_steps_apart", "lane_rows", "quads")
+    return {
+        **place,
+        **{name: int(getattr(tiling, name)) for name in named},
+        "used_bytes": tiling.run_bytes - tiling.window_run_bytes + tiling.window_run_values,
+        "pool_rows": tiling.pool[0],
+        "pool_columns": tiling.pool[1],
+    }
+
+
+def _allow_overreach(source: At, tiling: Tiling, geometry: dict[str, int]) -> None:
+    """Strips are read whole, even where they hang over the edges of the input."""
+    first = -geometry["rows_before"] * geometry["row_bytes"] - geometry["bytes_before"]
+    down = (tiling.rows - tiling.lane_rows) * (
+        geometry["row_step"] * geometry["row_bytes"] + geometry["byte_step"]
+    )
+    across = (tiling.columns - 1) * geometry["column_step"]
+    end = first + down + across + (tiling.runs - 1) * geometry["row_bytes"] + tiling.run_bytes + 2
+    source.buffer.before = max(source.buffer.before, -first)
+    source.buffer.after = max(source.buffer.after, end - source.buffer.size)
+
+
+def _tiled_weights(channels: Channels, tiling: Tiling, packed: bool) -> np.ndarray:
+    runs = channels.weights.reshape(len(channels.weights), tiling.window_runs, tiling.window_run_values)
+    runs = padded(runs, 2, 1, tiling.window_run_bytes)
+    if tiling.quads:
+        runs = runs.reshape(len(runs), -1, 4)[..., _QUAD_ORDER]
+    return np.append(pack_pairs(runs.reshape(len(runs), -1), packed), np.uint32(0))  # The loop reads ahead.
+
+
+def _dense(builder: Builder, operator: Operator, fields: dict[str, Any], pixel_bytes: int) -> None:
+    weights = channels_of(operator).weights[:, 0, 0]
+    units, depth = weights.shape
+    words = pack_pairs(padded(weights, 4, 2), packed=True)
+    fields |= {
+        "weights": words.reshape(len(words) // 2, 2, -1).transpose(0, 2, 1),
+        "depth": depth,
+        "units": units,
+    }
+    scratch_bytes = 2 * round_up(depth, 2) + 4 * round_up(units, 4)
+    for row in range(operator.output.size // units):
+        places = {"input": fields["input"] + row * depth, "output": fields["output"] + row * pixel_bytes}
+        builder.call("efnn_dense", "efnn_dense_t", fields | places, scratch_bytes)
+
+
+def _depthwise(builder: Builder, operator: Operator, fields: dict[str, Any]) -> None:
+    channels = channels_of(operator)
+    count, shifts = len(channels.weights), -channels.exponents
+    fours = np.minimum(np.arange(0, count, 4), count - 4)[:, None] + np.arange(4)
+    taps = 2 * channels.weights.reshape(count, -1).astype("<i2")[fours[:, _QUAD_ORDER]].transpose(0, 2, 1)
+    quick = np.stack([channels.mantissas, (2 * operator.output.zero_point + 1) << (shifts - 1), shifts], 1)
+    parts = (2 * channels.biases[fours], taps.astype("<i2", order="C").view("<i4"), quick[fours])
+    groups = np.hstack([part.reshape(len(fours), -1) for part in parts]).astype(np.uint32)
+    fields |= {"groups": groups, "window": window_fields(operator)}
+    builder.call("efnn_depthwise", "efnn_depthwise_t", fields, 8 * taps.shape[1])
+
+
+def _direct(builder: Builder, operator: Operator, fields: dict[str, Any]) -> None:
+    weights = channels_of(operator).weights
+    filters, depth = len(weights), weights.shape[3]
+    fields |= {"weights": weights, "window": window_fields(operator), "filters": filters, "depth": depth}
+    builder.call("efnn_conv_direct", "efnn_conv_direct_t", fields)
