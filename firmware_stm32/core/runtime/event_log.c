@@ -1,0 +1,38 @@
+#include "event_log.h"
+
+#include <stddef.h>
+
+#include "crc.h"
+
+static uint32_t crc_of(const ef_log_entry *entry) {
+    /* Firmware with another layout of events must not take these for its own. */
+    return ef_crc32(REG_LAYOUT, entry, offsetof(ef_log_entry, crc32));
+}
+
+void ef_log_open(ef_event_log *log) {
+    log->total = 0;
+    for (uint32_t i = 0; i < REG_EVENTS_COPIES; i++) {
+        const ef_log_entry *entry = &log->entries[i];
+        if (entry->crc32 == crc_of(entry) && entry->total > log->total)
+            log->total = entry->total;
+    }
+}
+
+uint16_t ef_log_add(ef_event_log *log, reg_events event) {
+    event.number = (uint16_t)(log->total % UINT16_MAX + 1);
+    ef_log_entry *entry = &log->entries[log->total % REG_EVENTS_COPIES];
+    *entry = (ef_log_entry){.total = log->total + 1, .event = event};
+    entry->crc32 = crc_of(entry);
+    log->total++;
+    return event.number;
+}
+
+reg_events ef_log_get(const ef_event_log *log, uint32_t age) {
+    uint32_t total = log->total;
+    if (age < total) {
+        ef_log_entry entry = log->entries[(total - age - 1) % REG_EVENTS_COPIES];
+        if (entry.total == total - age && entry.crc32 == crc_of(&entry))
+            return entry.event;
+    }
+    return (reg_events){0};
+}
