@@ -86,6 +86,9 @@ def fetch(name: str, folder: Path, mirror: str | None = None) -> list[Path]:
         with replacing(folder / LABELS) as scratch:
             write_sheet(scratch, dataset.rows())
     if not (folder / "SOURCE.md").exists():
-        credit = f"{dataset.about}\n\n- Address: {dataset.address}\n- Licence: {dataset.licence}\n- Credit: {dataset.credit}\n"
+        credit = (
+            f"{dataset.about}\n\n- Address: {dataset.address}\n"
+            f"- Licence: {dataset.licence}\n- Credit: {dataset.credit}\n"
+        )
         (folder / "SOURCE.md").write_text(credit, encoding="utf-8")
     return [folder / row["file"] for row in dataset.rows()]

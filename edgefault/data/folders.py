@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edgefault.data.partners import in_any_case, partner
 from edgefault.data.reading import READERS, UNREADABLE
-from edgefault.data.sheets import LABELS, identity, read_sheet
+from edgefault.data.sheets import INTERVALS, LABELS, identity, read_sheet
 from edgefault.errors import InputError
 
 _NOTES = re.compile(r"(?i)(read_?me|licen[cs]e|copying|notes?|source|changelog|requirements)([-_ ].*)?\.txt")
@@ -47,6 +47,9 @@ def _walk(folder: Path, visited: set[Path], in_use: set[Path] | None) -> Iterato
         listed = [sheet.file_of(row) for row in sheet.rows]
         yield from listed
         in_use = {folder, *(path.parent for path in listed)}
+    if intervals := in_any_case(folder, INTERVALS):
+        sheet = read_sheet(intervals)
+        yield from map(sheet.file_of, sheet.rows)
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$", "__MACOSX")))
     recordings = [path for path in entries if _is_recording(path)]
     if in_use is None or folder in in_use:

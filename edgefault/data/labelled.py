@@ -14,9 +14,9 @@ from edgefault.data.intervals import ARC, NORMAL, Interval, intervals_from_arc_v
 from edgefault.data.partners import in_any_case
 from edgefault.data.reading import ChannelList, read_array, read_file
 from edgefault.data.recording import Recording
-from edgefault.data.sheets import INTERVALS, LABELS, Row, identity, row_for, sheet_listing
+from edgefault.data.sheets import INTERVALS, LABELS, Row, identity, read_sheet, row_for, sheet_listing
+from edgefault.data.unusable import report_unusable
 from edgefault.errors import InputError
-from edgefault.progress import say
 
 # The columns of labels.csv that have a meaning here; the others are `extra`.
 COLUMNS = (
@@ -69,19 +69,7 @@ def read_labelled(
             usable.append(item)
         except InputError as error:
             reasons.append(str(error) if name in str(error) else f"{name}: {error}")
-    total = len(usable) + len(reasons)
-    listing = "".join(f"\n  {reason}" for reason in reasons)
-    if reasons and not usable:
-        raise InputError(
-            reasons[0] if total == 1 else f"None of the {total} recordings can be used:{listing}"
-        )
-    if reasons and not skip_unusable:
-        raise InputError(
-            f"{len(reasons)} of {total} recordings cannot be used:{listing}\n"
-            "Mend them, or go ahead without them with --skip-unusable."
-        )
-    if reasons:
-        say(f"Left out {len(reasons)} of {total} recordings:{listing}")
+    report_unusable(reasons, len(usable), skip_unusable)
     if not usable:
         raise InputError("No recordings were given. Give a labelled folder or an (x, y) pair.")
     return usable
@@ -134,7 +122,8 @@ def _from_array(values: np.ndarray, label: Any, name: str, **options: Any) -> La
 
 
 def _from_file(path: Path, root: Path, **options: Any) -> Labelled:
-    row = row_for(path)
+    labels = in_any_case(root, LABELS)
+    row = row_for(path) or (read_sheet(labels).row_for(path) if labels else None)
     recording = read_file(path, row, **options)
     row = row or Row(str(path), {}, frozenset())
     label = row.word("label") or _folder_label(path, root)
@@ -154,19 +143,19 @@ def _from_file(path: Path, root: Path, **options: Any) -> Labelled:
 
 def _folder_label(path: Path, root: Path) -> str:
     """The nearest folder called arc or normal, else the first one below the folder that was given."""
-    inside = root.is_dir() and path.is_relative_to(root)
-    below = [part.lower() for part in path.relative_to(root).parts[:-1]] if inside else []
-    given = (root if inside else path.parent).absolute()
-    known = [name for name in [given.name.lower(), *below] if name in (ARC, NORMAL)]
-    if known and not (below and known == [given.name.lower()] and given.name.lower() not in below):
+    if not (root.is_dir() and path.is_relative_to(root)):
+        root = path.parent
+    below = path.relative_to(root).parts[:-1]
+    names = [name.lower() for name in below]
+    given = root.absolute()
+    # A given folder called `arc` may be a project's; it is a label if it stands beside `normal`.
+    if not below or all(in_any_case(given.parent, label) for label in (ARC, NORMAL)):
+        names.insert(0, given.name.lower())
+    if known := [name for name in names if name in (ARC, NORMAL)]:
         return known[-1]
-    # Under a labels.csv, a file that it leaves out has been forgotten, whatever its folder is called.
-    folders = (
-        [given.joinpath(*path.relative_to(root).parts[:depth]) for depth in range(len(below) + 1)]
-        if below
-        else []
-    )
-    return below[0] if below and not any(in_any_case(folder, LABELS) for folder in folders) else ""
+    # A file that a labels.csv leaves out has been forgotten, whatever its folder is called.
+    has_sheet = any(in_any_case(root.joinpath(*below[:depth]), LABELS) for depth in range(len(below) + 1))
+    return below[0].lower() if below and not has_sheet else ""
 
 
 def _listed_intervals(path: Path, recording: Recording, label: str) -> tuple[Interval, ...]:
@@ -179,7 +168,8 @@ def _listed_intervals(path: Path, recording: Recording, label: str) -> tuple[Int
             raise InputError(f"{row.where}: an interval needs start_s, end_s and label. Fill them in.")
         if not 0 <= start_s < end_s or start_s > recording.duration_s:
             raise InputError(
-                f"{row.where}: {start_s:g} to {end_s:g} s is not inside the recording's {recording.duration_s:g} s. "
+                f"{row.where}: {start_s:g} to {end_s:g} s is not inside the recording's "
+                f"{recording.duration_s:g} s. "
                 "Count seconds from its first sample."
             )
         if any(o.label != its_label and o.start_s < end_s and start_s < o.end_s for o in intervals):

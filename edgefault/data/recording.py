@@ -110,7 +110,7 @@ class Recording:
         return 1.0 if self.unitless_is_si and not channel.unit else None
 
     def signal(self, role: str, *, need_scale: bool = True) -> np.ndarray:
-        """Evenly spaced primary amperes or volts; without `need_scale`, stored units if that is all we know."""
+        """Evenly spaced primary amperes or volts. Without `need_scale`, an unknown scale is taken as 1."""
         return next(self.blocks(role, self.samples * 1000, need_scale=need_scale))
 
     def blocks(self, role: str, size: int = 1 << 20, *, need_scale: bool = True) -> Iterator[np.ndarray]:
@@ -134,7 +134,7 @@ class Recording:
         if not finite.all():
             raise InputError(
                 f"{self.name}: {channel.name} has missing samples (NaN, empty or out of range), the first at "
-                f"sample {start + int(finite.argmin()) + 1}. Cut the recording to a whole part, or record it again."
+                f"sample {start + int(finite.argmin()) + 1}. Cut that part off, or record it again."
             )
         return values
 

@@ -21,7 +21,7 @@ _DERIVED = re.compile(r"rms|\b(mag|magnitude|ang|angle|freq|frequency|diff|dc|th
 _SYMBOL = re.compile(
     r"(?:(?<![a-z])|(?<=\d[a-z]))([iuv])"
     r"(?:[w-z]?([123])| ?l?([abcrsty])n?|([abc])[w-z]| ?(l[123])[ne]?| ?([neg0o]|res|gnd))?(?![a-z])"
-    r"(?!(?<=\d)\d)"
+    r"(?!(?<=\d)\d|\d\d)"
 )
 _PHASE_WORD = re.compile(r"(?<![a-z\d])(?:(?:ph|phase) ?)?([abcn]|l[123])(?![a-z\d])")
 _NEUTRAL_WORD = re.compile(r"neutral|residual|ground|earth|零序")
@@ -101,8 +101,12 @@ def infer_roles(channels: Sequence[Channel]) -> tuple[Channel, ...]:
 def candidates(channels: Sequence[Channel], role: str) -> list[Channel]:
     """The channels that could be `role`. More than one is for the user to settle."""
     named = [channel for channel in channels if channel.role == role]
-    if named or role != "current":
-        return [channel for channel in named if channel.assigned] or named
+    if certain := [channel for channel in named if channel.assigned]:
+        return certain
+    if role != "current":
+        return named
+    if by_name := [c for c in named if re.fullmatch(r"(?i)(line[ _]?)?current", c.name)]:
+        return by_name
     in_use = [c for c in channels if (c.role in CURRENTS or not c.assigned) and c.role != "arc_voltage"]
     currents = [c for c in in_use if c.role in CURRENTS or (parse_unit(c.unit) or [""])[0] == "A"]
     return currents or (in_use if len(in_use) == 1 else [])
@@ -163,7 +167,7 @@ def assign_roles(channels: Sequence[Channel], choices: Sequence[Choice], name: s
     choices = [choice for choice in choices if choice.role != "time"]
     result = list(channels)
     positional = is_positional(choices, len(channels))
-    chosen = {}
+    chosen: dict[str | None, int] = {}
     for position, choice in enumerate(choices):
         if is_skip(choice) and not positional:
             continue

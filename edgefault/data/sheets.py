@@ -9,9 +9,9 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from edgefault.data.partners import in_any_case
+from edgefault.data.partners import folded, in_any_case
 from edgefault.data.text import decode
-from edgefault.data.units import parse_quantity
+from edgefault.data.units import MAYBE_THOUSANDS, parse_quantity
 from edgefault.errors import InputError
 
 LABELS, INTERVALS = "labels.csv", "intervals.csv"
@@ -23,7 +23,6 @@ _HEADINGS = {
 }
 _EMPTY = ("", "nan", "na", "n/a", "#n/a", "null", "-")
 _NUMERIC = ("rate_hz", "mains_hz", "amps_per_count", "volts_per_count", "arc_start_s", "start_s", "end_s")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 # How many folders above a recording its labels.csv may be.
 _LEVELS = 4
 
@@ -41,7 +40,7 @@ class Row:
         return self.cells.get(column, "")
 
     def word(self, column: str) -> str:
-        return " ".join(self.text(column).lower().split())
+        return " ".join(folded(self.text(column)).split()).rstrip(".")
 
     def _refuse(self, column: str, cause: str) -> InputError:
         return InputError(f"{self.where}: {column} {self.text(column)!r} {cause}")
@@ -53,7 +52,7 @@ class Row:
         quantity = parse_quantity(text)
         if quantity is None or abs(quantity[0]) == float("inf"):
             raise self._refuse(column, "is not a number. Correct it, or leave it empty.")
-        if mark := _MAYBE_THOUSANDS.fullmatch(text):
+        if mark := MAYBE_THOUSANDS.fullmatch(text):
             other_is_decimal = bool(self.decimal_marks - {mark[1]}) and mark[1] not in self.decimal_marks
             if other_is_decimal or column == "rate_hz":
                 raise self._refuse(column, f"is ambiguous: {mark[1]!r} may mark thousands. Write it without.")
@@ -114,13 +113,13 @@ class Sheet:
     def _by_name(self) -> dict[str, list[Row]]:
         by_name: dict[str, list[Row]] = {}
         for row in self.rows:
-            by_name.setdefault(Path(row.cells["file"].replace("\\", "/")).stem.lower(), []).append(row)
+            by_name.setdefault(folded(Path(row.cells["file"].replace("\\", "/")).stem), []).append(row)
         return by_name
 
     def rows_for(self, path: Path) -> list[Row]:
         return [
             row
-            for row in self._by_name.get(path.stem.lower(), [])
+            for row in self._by_name.get(folded(path.stem), [])
             if identity(self.file_of(row)) == identity(path)
         ]
 
@@ -176,14 +175,16 @@ def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> 
     if twice := [name for name in headings if name and headings.count(name) > 1]:
         raise InputError(f"{path}: two columns are headed {twice[0]}. Keep one.")
     lines = [
-        (n, cells) for n, cells in lines if any(cells) and cells != header and not cells[0].startswith("# ")
+        (n, cells)
+        for n, cells in lines
+        if any(cells) and cells != header and not cells[0].startswith(("# ", "```"))
     ]
     tables = [{name: cell for name, cell in zip(headings, cells, strict=False) if name} for _, cells in lines]
     numbers = [table.get(column, "") for table in tables for column in _NUMERIC]
     marks = frozenset(
         mark
         for text in numbers
-        if not _MAYBE_THOUSANDS.fullmatch(text)
+        if not MAYBE_THOUSANDS.fullmatch(text)
         for mark in re.findall("[.,]", text)[-1:]
     )
     rows = []
@@ -205,12 +206,16 @@ def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> 
 
 
 @lru_cache(maxsize=32)
-def _parse_bytes(path: Path, content: bytes) -> Sheet:
-    return _parse(path, decode(content, str(path))[0].rstrip("\x1a"))
+def _read_version(path: Path, _version: object) -> Sheet:
+    return _parse(path, decode(path.read_bytes(), str(path))[0].rstrip("\x1a"))
 
 
 def read_sheet(path: Path) -> Sheet:
-    return _parse_bytes(path, path.read_bytes())
+    """Parsed once, though it is asked for with every file that it lists."""
+    status = path.stat()
+    # A small sheet can be rewritten within one tick of the file system's clock.
+    content = path.read_bytes() if status.st_size < 1 << 16 else None
+    return _read_version(path, (content, status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def sheet_listing(path: Path, name: str) -> Sheet | None:

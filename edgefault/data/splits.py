@@ -19,7 +19,9 @@ def split_by_group(
     Every class is in training and, as far as the groups allow, in the test set and then in validation.
     """
     classes, class_of = np.unique(np.asarray(labels), return_inverse=True)
-    names, group_of = np.unique(np.asarray(groups), return_inverse=True)
+    names, first_seen, group_of = np.unique(np.asarray(groups), return_index=True, return_inverse=True)
+    # Numbered as they come, so that the split does not depend on their names.
+    group_of = first_seen.argsort().argsort()[group_of]
     if len(class_of) != len(group_of):
         raise InputError(
             f"There are {len(class_of)} labels but {len(group_of)} groups. Give one of each per item."

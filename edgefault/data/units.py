@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 
 class Unit(NamedTuple):
@@ -31,12 +32,14 @@ _BRACKETED = re.compile(r"(.*?)\s*[(\[{]\s*([^()\[\]{}]*?)\s*[)\]}]")
 _SUFFIXED = re.compile(r"(.*?)(?:(?:^|[\s_])in[\s_]+|\s*[/_,]\s*|\s+|(?<=CH\d))([^\W\d_]+)", re.IGNORECASE)
 _GROUPED = r"[1-9]\d{0,2}(?:(?:[,'\u00a0\u202f ]\d{3})+(?:\.\d+)?|(?:[.'\u00a0\u202f ]\d{3})+(?:,\d+)?)"
 NUMBER = rf"[-+\u2212]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+|{_GROUPED})(?:[eE][-+\u2212]?\d+)?"
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _QUANTITY = re.compile(rf"({NUMBER})\s*([^\W\d_][^\s\d]*|)")
 
 
 def parse_unit(text: str) -> Unit | None:
     text = text.strip(" ()[]{}.").replace("\u043c\u043a", "u").translate(_TO_LATIN)
-    unit = _UNITS.get(text.lower())
+    # Ua is a voltage's name, not microamperes.
+    unit = None if text in ("Ua", "UA") else _UNITS.get(text.lower())
     # A capital M is mega for a rate; before A, V or s it is a heading in capitals.
     if unit and unit.base == "Hz" and unit.factor == 1e-3:
         return Unit("Hz", 1e6)
@@ -52,14 +55,14 @@ def split_heading(heading: str) -> tuple[str, str]:
         # The A of `Channel A` is no unit, nor is the S of phases R, S, T.
         names_current = re.search(r"(?i)curr|strom|(?<![a-z])i[a-z]?(?![a-z])|ch\d|\sin\s|/", heading)
         names_phase = re.search(r"(?i)phase[\s_]*.$|^[iuv][\s_]s$", heading)
-        if not names_phase and (match[2].lower() != "a" or names_current):
-            return match[1], match[2]
+        if not names_phase and (match[2].lower() not in ("a", "ua") or names_current):
+            return match[1], {"a": "A", "v": "V"}.get(match[2], match[2])
     return heading, heading if len(heading) > 2 and parse_unit(heading) else ""
 
 
 def parse_quantity(text: str) -> tuple[float, Unit | None] | None:
     """A number with either decimal mark and perhaps a unit, such as `2,5 us`, in the base unit."""
-    match = _QUANTITY.fullmatch(text.strip())
+    match = _QUANTITY.fullmatch(normalize("NFKC", text).strip())
     if not match:
         return None
     unit = parse_unit(match[2])

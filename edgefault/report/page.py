@@ -11,11 +11,12 @@ from edgefault.files import replacing
 
 # No button may send a recording to a server.
 _CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["sendChartToCloud"]}
-_STYLE = "body{font:15px system-ui,sans-serif;margin:1.5rem auto;max-width:75rem;padding:0 1rem}h1{font-size:1.3rem}"
+_STYLE = "body{font:15px system-ui,sans-serif;margin:1.5rem auto;max-width:75rem;padding:0 1rem}"
+_STYLE += "h1{font-size:1.3rem}"
 
 
 def write_page(path: Path, title: str, lines: Sequence[str], figures: Sequence[dict[str, Any]]) -> None:
-    """`title` and `lines` are plain text. Plotly reads tags in a figure's text, so escape users' words there."""
+    """`title` and `lines` are plain text. Plotly reads tags in a figure, so escape users' words there."""
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>',
         f"<style>{_STYLE}</style><h1>{html.escape(title)}</h1>",

@@ -31,7 +31,7 @@ def array_columns(array: np.ndarray, name: str) -> Columns:
 def _by_channel(array: np.ndarray, name: str) -> list[np.ndarray]:
     """Time runs along the longer axis."""
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     array = np.atleast_2d(array.squeeze())
     check_size(name, channels=min(array.shape))
     return list(array.T if array.shape[0] >= array.shape[1] else array) if array.size else []

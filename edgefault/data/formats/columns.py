@@ -30,7 +30,8 @@ _TIME_NAME = re.compile(
     r"|time|zeit|^temps|tiempo|^tempo|czas|tijd|时间|時間|время"
 )
 _INDEX_NAME = re.compile(
-    r"(?i)|x|n|#|no\.?|nr\.?|id|idx|index|row|seq|sequence|unnamed.*|(sample|point)s?[ _]?(no\.?|number|index|#)?"
+    r"(?i)|x|n|#|no\.?|nr\.?|id|idx|index|row|seq|sequence|unnamed.*"
+    r"|(sample|point)s?[ _]?(no\.?|number|index|#)?"
 )
 
 
@@ -92,9 +93,9 @@ def headed_channels(headings: Sequence[str], arrays: Sequence[np.ndarray]) -> li
 
 
 def _counts_up(channel: Channel) -> bool:
-    values = channel.values(0, 1000)
+    values = np.nan_to_num(channel.values(0, 1000), posinf=0, neginf=0)
     steps = np.diff(values)
-    return len(steps) > 0 and values[0] % 1 == 0 and np.mean(steps == 1) >= 0.9
+    return bool(len(steps) > 0 and values[0] % 1 == 0 and np.mean(steps == 1) >= 0.9)
 
 
 def _is_time(channel: Channel) -> bool:
@@ -108,7 +109,8 @@ def _is_ramp(channel: Channel) -> bool:
     if len(values) < 2 or not np.isfinite(values).all() or values[-1] <= values[0]:
         return False
     off_line = abs(values - np.linspace(values[0], values[-1], len(values))).max()
-    return off_line < 0.01 * (values[-1] - values[0]) or (len(values) >= 20 and (np.diff(values) > 0).all())
+    always_rises = len(values) >= 20 and (np.diff(values) > 0).all()
+    return bool(always_rises or off_line < 0.01 * (values[-1] - values[0]))
 
 
 def _find_axes(
@@ -153,7 +155,7 @@ def _find_axes(
 
 def _timing(columns: Columns, time: Channel | None, index: Channel | None, rate_hz: float | None) -> Timing:
     name = columns.name
-    known_hz = columns.stated_rate_hz or rate_hz
+    known_hz = columns.stated_rate_hz or (rate_hz and float(rate_hz))
     if time is None:
         if known_hz is None:
             raise InputError(f"{name}: it has no time column and states no sample rate. Give --rate HZ.")

@@ -27,7 +27,9 @@ from edgefault.data.timing import WAVEFORM_RATE_HZ, Timing, timing_of, uneven_ti
 from edgefault.errors import InputError
 
 _MAX_CFG_BYTES = 1 << 22
-_SECTION = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?-+ *file type:? *(CFG|INF|HDR|DAT)\b[^\r\n]*(?:\r\n|\r|\n)")
+_SECTION = re.compile(
+    rb"(?i)(?<![^\r\n])(?:\xef\xbb\xbf)?-+ *file type:? *(CFG|INF|HDR|DAT)\b[^\r\n]*(?:\r\n|\r|\n)"
+)
 _NO_STAMP = 0xFFFFFFFF
 
 
@@ -57,17 +59,15 @@ def read_comtrade(path: Path) -> Recording:
         raise InputError(f"{name}: its data holds no whole sample. Fetch the record from the device again.")
     if len(stored) < claimed or len(stored) > claimed + 2 > 2:
         notes.append(
-            f"its data holds {len(stored):,} samples and its configuration says {claimed:,}; the fewer are read"
+            f"its data holds {len(stored):,} samples and its header says {claimed:,}; the fewer are read"
         )
     count = min(len(stored), claimed) if claimed > 0 else len(stored)
     timing = _timing(header, numbers[:count], stamps[:count], name)
     if timing.times_s is not None and len(kept := timing.times_s[timing.waveform]) < count:
         notes.append(
-            f"signals cover {kept[0]:g} to {kept[-1]:g} s, where it first has under {WAVEFORM_RATE_HZ:g} samples a second"
+            f"only {kept[0]:g} to {kept[-1]:g} s is waveform: "
+            f"the rate then drops under {WAVEFORM_RATE_HZ:g} Hz"
         )
-    missing = FORMS[header.form][1]
-    if header.is_1991 and header.form == "ASCII":
-        missing = math.nan  # Then a missing sample was an empty field, and 99999 a value.
     channels = [
         Channel(
             line.name or f"channel {index + 1}",
@@ -76,7 +76,7 @@ def read_comtrade(path: Path) -> Recording:
             line.ph,
             line.a,
             line.b,
-            None if math.isnan(missing) else missing,
+            _missing_code(header, line),
             _primary_ratio(line),
         )
         for index, line in enumerate(cfg.analog_channels)
@@ -85,6 +85,15 @@ def read_comtrade(path: Path) -> Recording:
     return Recording(
         name, infer_roles(channels), timing, header.start_time, mains_hz, cfg.station_name, notes=tuple(notes)
     )
+
+
+def _missing_code(header: _Header, line: comtrade.AnalogChannel) -> float | None:
+    if header.form == "FLOAT32":
+        return float(np.finfo(np.float32).min)
+    # In 1991 a missing sample was an empty field, and 99999 a value; so it is in a wider range.
+    if header.form == "ASCII" and (header.is_1991 or line.cmax > 99999):
+        return None
+    return FORMS[header.form][1]
 
 
 def _primary_ratio(line: comtrade.AnalogChannel) -> float:
@@ -177,7 +186,7 @@ def _parse_cfg(text: str, name: str) -> _Header:
 def _analogue_line(line: str) -> str:
     fields = [field.strip() for field in line.rstrip(", ").split(",")]
     # A comma in a channel's name pushes the other fields along.
-    if len(fields) > 13 and fields[-1].upper() in ("P", "S"):
+    if len(fields) > 13 and fields[-1].upper() in ("P", "S") and fields[-9].isalpha():
         fields[1:-11] = [" ".join(fields[1:-11])]
     if len(fields) < 7 or not math.isfinite(float(fields[5]) + float(fields[6] or 0)):
         raise ValueError(f"no gain and offset in {line[:60]!r}")
@@ -222,8 +231,8 @@ def _binary_rows(file: BinaryIO, header: _Header, held_bytes: int, name: str) ->
     fits = held_bytes == cfg.sample_rates[-1][1] * row.itemsize
     if len(steps) and np.mean(steps == 1) < 0.5 and not (fits and np.mean(steps == steps[0]) > 0.9):
         raise InputError(
-            f"{name}: its data is not {header.form} rows of {cfg.analog_count} analogue and {cfg.status_count} "
-            "status channels. Check that the .cfg and the .dat are of one record."
+            f"{name}: its data is not {header.form} rows of {cfg.analog_count} analogue and "
+            f"{cfg.status_count} status channels. Check that the .cfg and the .dat are of one record."
         )
     return rows["number"], rows["stamp"], rows["analogue"]
 

@@ -61,7 +61,7 @@ def write_comtrade(recording: Recording, path: str | os.PathLike[str], *, form: 
     lines += [
         f"{recording.mains_hz or 0:g}",
         "1" if even else "0",
-        f"{recording.rate_hz if even else 0!r},{len(rows)}",
+        f"{float(recording.rate_hz) if even else 0!r},{len(rows)}",
     ]
     lines += [f"{start:%d/%m/%Y,%H:%M:%S.%f}"] * 2 + [form, f"{multiplier:.10f}".rstrip("0").rstrip(".")]
     lines += ["0,0", "F,0"] if modern else []

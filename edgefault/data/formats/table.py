@@ -2,23 +2,25 @@
 
 import re
 import warnings
+from bisect import bisect
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from edgefault.data.channel import Channel
 from edgefault.data.formats.columns import Columns, headed_channels
-from edgefault.data.formats.table_layout import CLOCK, MISSING, SPACES, Layout, find_layout
+from edgefault.data.formats.table_layout import CLOCK, MISSING, SPACES, Layout, find_layout, number_marks
 from edgefault.data.limits import check_size
 from edgefault.data.text import decode
 from edgefault.data.units import parse_quantity, split_heading
 from edgefault.errors import InputError
 
-_HEAD_BYTES, _HEAD_LINES = 1 << 18, 500
+_HEAD_BYTES, _HEAD_LINES = 1 << 18, 200
 # Keysight and others write 9.9e37 for a sample that is off the screen.
 _OFF_SCALE = 9e37
 
@@ -31,8 +33,9 @@ def read_table(path: Path) -> Columns:
     # Cut at a line end, so that no character is cut in two; UTF-16 has two bytes for it.
     end = len(head) if is_whole else max(head.rfind(b"\n"), head.rfind(b"\r")) // 2 * 2 or len(head)
     text, encoding = decode(head[:end], name)
-    lines = re.split(r"\r\n|\r|\n", text.rstrip("\x1a\0"))
-    lines = lines[:_HEAD_LINES] if is_whole else lines[:-1][:_HEAD_LINES]
+    lines = re.split(r"\r\n|\r|\n", text.rstrip("\x1a\0"))[: None if is_whole else -1]
+    later = lines[_HEAD_LINES:]
+    lines = [normalize("NFKC", line) for line in lines[:_HEAD_LINES] + later[:: len(later) // 40 + 1]]
     check_size(name, channels=max((len(re.findall(r"[,;\t]|\d ", line)) // 2 for line in lines), default=0))
     if not lines:
         raise InputError(
@@ -43,24 +46,21 @@ def read_table(path: Path) -> Columns:
     frame = table.plain_numbers()
     if frame is None:
         frame = table.cell_by_cell()
-    columns = Columns(name, [])
-    numeric = [
-        c
-        for c in layout.numeric
-        if np.isfinite(frame[c].iloc[0]) or frame[c].notna().any() or table.is_named(c)
-    ]
-    if layout.stamp is not None:
-        stamps = frame[layout.stamp].str.strip()
-        if layout.split_stamp:
-            numeric.remove(layout.stamp + 1)
-        seconds, columns.start_time = _seconds(stamps)
-        columns.channels.append(Channel("time", seconds, "s"))
+    columns = Columns(name, [], notes=table.notes)
+    numeric = [c for c in layout.numeric if table.is_named(c) or not np.isnan(frame[c].to_numpy()).all()]
+    if len(numeric) > max(len(frame), 100):
+        raise InputError(f"{name}: its samples run along the rows. Put each sample in a row of its own.")
+    if layout.split_stamp and layout.stamp is not None:
+        numeric.remove(layout.stamp + 1)
     headings = [layout.headings.get(column, "") for column in numeric]
     channels = headed_channels(headings, [_on_scale(frame[column].to_numpy()) for column in numeric])
-    columns.channels += [
+    columns.channels = [
         replace(channel, unit=table.cell_units.get(column) or layout.units.get(column) or channel.unit)
         for column, channel in zip(numeric, channels, strict=True)
     ]
+    if layout.stamp is not None:
+        seconds, columns.start_time = _seconds(frame[layout.stamp].str.strip())
+        columns.channels.insert(bisect(numeric, layout.stamp), Channel("time", seconds, "s"))
     for key, values in layout.settings:
         columns.note_setting(key, values)
     return columns
@@ -87,6 +87,7 @@ class _Table:
     def __init__(self, path: Path, encoding: str, layout: Layout) -> None:
         self.path, self.encoding, self.layout = path, encoding, layout
         self.used = [*layout.numeric, *([] if layout.stamp is None else [layout.stamp])]
+        self.notes: list[str] = []
         self.cell_units: dict[int, str] = {}
 
     def is_named(self, column: int) -> bool:
@@ -111,63 +112,76 @@ class _Table:
                 if not found:
                     raise
                 raise InputError(
-                    f"{self.path}, line {layout.first_line + int(found[1])}: it has {found[2]} cells where the "
-                    f"rows before have {layout.width}. Correct or remove the line."
+                    f"{self.path}, line {layout.first_line + int(found[1])}: it has {found[2]} cells "
+                    f"where the rows before have {layout.width}. Correct or remove the line."
                 ) from None
 
-    def plain_numbers(self) -> pd.DataFrame | None:
-        """The fast way, for a table whose columns of numbers hold only numbers and empty cells."""
+    def _floats(self, missing: list[str]) -> pd.DataFrame | None:
         layout = self.layout
-        if layout.thousands or layout.split_stamp:
-            return None
         types = {c: np.float64 if c in layout.numeric else object for c in range(layout.width)}
         try:
-            frame = self._parse(dtype=types, decimal=layout.decimal, keep_default_na=False, na_values=[""])
+            return self._parse(
+                dtype=types, decimal=layout.decimal or ".", keep_default_na=False, na_values=missing
+            )
         except InputError:
             raise
         except ValueError:
             return None
-        filled = [
-            c for c in layout.numeric if not np.isnan(frame[c].to_numpy()[[0, len(frame) // 2, -1]]).all()
-        ]
-        if layout.width == 1 or not any(frame[c].hasnans for c in filled):
+
+    def plain_numbers(self) -> pd.DataFrame | None:
+        """The fast way, for a table whose columns of numbers hold nothing else but missing samples."""
+        layout = self.layout
+        if layout.thousands or layout.split_stamp:
+            return None
+        frame = self._floats([""])
+        if frame is None:
+            frame = self._floats(["", "nan", "NaN", "NAN", "∞", "-∞"])
+            # Read like this, a row of missing samples cannot be told from an empty row.
+            return None if frame is None or frame[self.used].isna().all(axis=1).any() else frame
+        if layout.width == 1 or not any(frame[c].hasnans and frame[c].notna().any() for c in self.used):
             return frame
         return self._without_empty_rows(frame, frame[self.used].isna())
 
     def _without_empty_rows(self, frame: pd.DataFrame, blank: pd.DataFrame) -> pd.DataFrame:
-        """Also without rows at either end that have a time but no values, as off the edge of a screen."""
-        cells = (~blank).sum(axis=1)
-        has_values = cells > min(cells.max() - 1, 1)
-        return frame[cells > 0].loc[has_values.idxmax() : has_values[::-1].idxmax()]
+        """Also without a few rows at either end that have a time but no values, as off a screen's edge."""
+        kept = ~blank.all(axis=1)
+        frame, blank = frame[kept], blank[kept]
+        has_values = ~blank.iloc[:, 1:].all(axis=1)
+        trimmed = frame.loc[has_values.idxmax() : has_values[::-1].idxmax()]
+        if not 0 < len(frame) - len(trimmed) <= 0.02 * len(frame) or self.layout.stamp is not None:
+            return frame
+        self.notes.append(f"{len(frame) - len(trimmed)} rows at its ends have no values and are left out")
+        return trimmed
 
     def cell_by_cell(self) -> pd.DataFrame:
         """For empty rows, remarks, a footer, thousands marks and units in the cells."""
         layout = self.layout
         cells = self._parse(dtype=object, na_filter=False, skip_blank_lines=False).fillna("")
         frame = pd.DataFrame({c: cells[c].str.strip(" \t\x1a\0\u00a0") for c in self.used})
-        blank = frame == "" if layout.width > 1 else pd.DataFrame(self._truly_blank(len(frame)))
+        blank = frame == "" if len(self.used) > 1 else pd.DataFrame(self._truly_blank(len(frame)))
         blank.loc[cells[0].str.match(r"\s*(#\s|#$|%|//)")] = True
         frame = self._without_empty_rows(frame, blank)
+        if not layout.decimal:
+            decimal, thousands = number_marks((frame[c].unique() for c in layout.numeric), str(self.path))
+            self.layout = replace(layout, decimal=decimal or ".", thousands=thousands)
         numbers = {column: self._numbers(frame[column], column) for column in layout.numeric}
         is_text = pd.DataFrame({column: text for column, (_, text) in numbers.items()})
         is_sample = ~is_text.any(axis=1)
-        lead = (
-            layout.stamp
-            if layout.stamp is not None
-            else next(c for c in layout.numeric if (frame[c] != "").any())
-        )
         # A footer, such as a total or `End of data`, is rows at the end that do not start with a number.
-        starts_as_data = (
-            frame[lead].str.contains(CLOCK.replace("(\\", "(?:\\"))
-            if lead == layout.stamp
-            else ~is_text[lead]
+        lead = next(c for c in sorted(self.used) if (frame[c] != "").any())
+        end = next(
+            (
+                row
+                for row, cell in frame[lead][::-1].items()
+                if re.match(r"[-+.]?\d", cell) or MISSING.fullmatch(cell)
+            ),
+            frame.index[-1],
         )
-        starts_as_data &= (frame[lead] != "") | (layout.width == 1)
-        end = starts_as_data[::-1].idxmax()
         if not is_sample.loc[:end].all():
             row = is_sample.idxmin()
+            cell = frame.loc[row, is_text.loc[row].idxmax()]
             raise InputError(
-                f"{self.path}, line {layout.first_line + row + 1}: {frame.loc[row, is_text.loc[row].idxmax()][:40]!r} "
+                f"{self.path}, line {layout.first_line + row + 1}: {cell[:40]!r} "
                 "is not a number. Correct or remove the line, and keep one capture in a file."
             )
         if layout.split_stamp and layout.stamp is not None:
@@ -179,7 +193,7 @@ class _Table:
     def _truly_blank(self, count: int) -> np.ndarray:
         """In a table of one column, `""` is a missing sample and an empty line is nothing."""
         with self.path.open(encoding=self.encoding, errors="replace") as file:
-            blank = np.array([not line.strip(" \t\n\x1a\0") for line in file][self.layout.first_line :])
+            blank = np.array([not line.strip(" \t\n\x1a\0,;") for line in file][self.layout.first_line :])
         return np.resize(blank, count)
 
     def _numbers(self, cells: pd.Series, column: int) -> tuple[pd.Series, pd.Series]:

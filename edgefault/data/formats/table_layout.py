@@ -7,21 +7,22 @@ it are headings, units and settings.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
 from edgefault.data.formats.columns import setting_key
-from edgefault.data.units import NUMBER, parse_quantity, parse_unit
+from edgefault.data.units import MAYBE_THOUSANDS, NUMBER, parse_quantity, parse_unit
 from edgefault.errors import InputError
 
 SPACES = " "
 CLOCK = r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
 # What instruments and spreadsheets write for a sample that they lack or that is out of range.
-MISSING = re.compile(r"(?i)[-+]?(nan|inf|infinity|∞|n/?a|null|none|over|#.*[!?]|#n/a|\*+|-+|1\.#\w+)")
+MISSING = re.compile(r"(?i)[-+]?(nan|inf|infinity|∞|n/?a|null|none|over|#.*[!?]|#n/a|\*+|1\.#\w+)")
 _NUMBER = re.compile(NUMBER)
 _STAMP = re.compile(rf"(?:.*[ T])?{CLOCK}(?: ?[AP]M|Z|[-+]\d\d:?\d\d)?")
+_OTHER_MARK = {".": ",", ",": "."}
 _BLANK, _VALUE, _TIME, _TEXT = range(4)
 Rows = list[list[str]]
 
@@ -29,7 +30,7 @@ Rows = list[list[str]]
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
-    decimal: str
+    decimal: str  # empty if the first rows hold only whole numbers
     thousands: str
     first_line: int  # of the data, from 0
     width: int
@@ -102,30 +103,36 @@ def _one_column_or_two(lines: list[str], bare: list[str], paired: list[str], nam
     if firsts == sorted(set(firsts)):
         return ","
     raise InputError(
-        f"{name}: {paired[0]!r} is ambiguous: one number with a decimal comma, or two columns. Add a row of headings."
+        f"{name}: {paired[0]!r} is ambiguous: one number with a decimal comma, or two columns. "
+        "Add a row of headings."
     )
 
 
-def _marks(cells: list[str], name: str) -> tuple[str, str]:
-    """The decimal mark and the thousands mark."""
-    grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-    marked = [cell for cell in cells if "." in cell or "," in cell]
-    shown = set()
-    for cell in marked:
-        marks = re.findall("[.,]", cell)
-        if not grouped.fullmatch(cell):
-            shown.add({".": ",", ",": "."}[marks[0]] if len(marks) > 1 else marks[0])
+def number_marks(columns: Iterable[Iterable[str]], name: str) -> tuple[str, str]:
+    """The decimal mark and the thousands mark; empty where the numbers show none."""
+    shown, doubtful, grouped_by = set(), [], set()
+    for column in columns:
+        numbers = [cell for cell in column if _NUMBER.fullmatch(cell)]
+        marked = {cell: marks for cell in numbers if (marks := re.findall("[.,]", cell))}
+        for cell, marks in marked.items():
+            if len(marks) > 1:
+                grouped_by.add(marks[0])
+                shown.add(_OTHER_MARK[marks[0]])
+            elif MAYBE_THOUSANDS.fullmatch(cell.lstrip("+-")):
+                doubtful.append((cell, marks[0], len(marked) < len(set(numbers) - {"0"})))
+            else:
+                shown.add(marks[0])
+    # Three digits after the mark in every cell are decimals; beside whole numbers they may be thousands.
+    if not shown and any(beside_whole for _, _, beside_whole in doubtful):
+        raise InputError(
+            f"{name}: {doubtful[0][0]!r} is ambiguous: its mark may be decimal or thousands. "
+            "Save the numbers without thousands marks."
+        )
+    shown = shown or {mark for _, mark, _ in doubtful}
     if len(shown) == 2:
         raise InputError(f"{name}: it mixes decimal points and decimal commas. Save it with one of them.")
-    if not shown and any("," in cell for cell in marked):
-        if len(marked) < len(cells) or any("." in cell for cell in marked):
-            raise InputError(
-                f"{name}: {marked[0]!r} is ambiguous: its mark may be decimal or thousands. "
-                "Save the numbers without thousands marks."
-            )
-        shown = {","}
-    decimal, other = (",", ".") if shown == {","} else (".", ",")
-    return decimal, other if any(other in cell for cell in marked) else ""
+    grouped_by |= {mark for _, mark, _ in doubtful} - shown
+    return "".join(shown), "".join(grouped_by)
 
 
 def _cell(row: list[str], column: int) -> str:
@@ -155,10 +162,13 @@ def _first_data_row(rows: Rows, name: str) -> tuple[int, list[int]]:
     def is_data(row: list[str]) -> bool:
         # pandas heads unnamed columns 0, 1, 2, after an empty cell for its index.
         numbered = [""] * (row[0] == "") + [str(n) for n in range(len(columns) - (row[0] == ""))]
-        if row == numbered and (row[0] == "" or len(columns) > 2):
+        is_above_decimals = len(columns) > 2 and len(rows) > 1 and all("." in cell for cell in rows[1])
+        if row is rows[0] and row == numbered and (row[0] == "" or is_above_decimals):
             return False
         if _kind(row[0]) == _TEXT:
-            return is_full(row)
+            # A spoilt first cell, unlike the key of a setting, still has a number in it.
+            is_spoilt = re.search(r"\d[.,]\d+$", row[0]) and set(kinds_of(row)[1:]) == {_VALUE}
+            return is_full(row) or bool(is_spoilt)
         return kinds_of(row)[0] == shape[columns[0]] or (
             _VALUE in kinds_of(row) and _TEXT not in kinds_of(row)
         )
@@ -180,39 +190,34 @@ def _first_data_row(rows: Rows, name: str) -> tuple[int, list[int]]:
 
 
 def _is_unit_row(cells: list[str]) -> bool:
-    """Units, perhaps with a blank or a word such as `Sequence` for the first column."""
-    like_unit = [not c or bool(parse_unit(c) or re.fullmatch(r"[(\[].*[)\]]", c)) for c in cells]
-    return (
-        any(cells[1:] or cells)
-        and all(like_unit[1:] or like_unit)
-        or (
-            like_unit[0]
-            and bool(cells[0])
-            and all(u or c.lower() == "value" for u, c in zip(like_unit, cells, strict=True))
-        )
-    )
+    def is_unit(cell: str) -> bool:
+        return bool(parse_unit(cell) or re.fullmatch(r"(?i)[(\[].*[)\]]|-*|sequence|value|counts?", cell))
+
+    # After the unit of time, anything short is a unit.
+    after_time = (parse_unit(cells[0]) or [""])[0] == "s" and all(len(cell) <= 2 for cell in cells[1:])
+    says_something = any(cell.lower() not in ("", "value") for cell in cells)
+    return says_something and (all(map(is_unit, cells)) or after_time)
 
 
-def _headings(above: Rows, columns: list[int]) -> tuple[dict[int, str], dict[int, str]]:
-    """The names and the units of the columns, from the last rows above the data."""
-    names: list[str] = []
+def _headings(above: Rows, columns: list[int]) -> tuple[list[str], list[str]]:
+    """The row of names and the row of units, among the last rows above the data."""
     units: list[str] = []
     for row in reversed(above[-3:]):
-        cells = [_cell(row, column).lstrip("#% ") for column in columns]
-        key = setting_key(row[0]) if row[0] else None
+        row = [cell.lstrip("#% ") for cell in row]
+        cells = [_cell(row, column) for column in columns]
+        key = setting_key(row[0])
         if not units and _is_unit_row(cells) and not (key and columns[0] > 0):
-            units = [c.strip("()[] ") if parse_unit(c) or c[:1] in "([" else "" for c in cells]
-            continue
-        is_setting = key is not None and key[0] != "names" and not parse_unit(row[0])
-        is_title = (len(columns) > 1 and not any(cells[1:])) or re.search(r"[:=]", cells[0] or row[0])
-        has_values = any(_kind(cell) != _TEXT and not cell.isdigit() for cell in cells if cell)
-        if not (is_setting or is_title or has_values):
-            names = cells
-        if not is_setting:
-            break
-    if not names and units and all(len(unit) == 1 for unit in units) and units[0] != "s":
-        names, units = units, []  # a lone `A` or `V` is as likely a name
-    return dict(zip(columns, names, strict=False)), dict(zip(columns, units, strict=False))
+            units = [cell.strip("()[] ") if parse_unit(cell) or cell[:1] in "([" else "" for cell in row]
+        elif key is None or key[0] == "names":
+            is_title = (len(columns) > 1 and not any(cells[1:])) or re.search(
+                r"=|:(?![a-z])", cells[0] or row[0]
+            )
+            has_values = any(_kind(cell) != _TEXT and not cell.isdigit() for cell in cells if cell)
+            if is_title or has_values:
+                break
+            return row, units
+    # With no other heading, `A` is as likely a name.
+    return (units, []) if all(len(unit) == 1 for unit in units) and units[:1] != ["s"] else ([], units)
 
 
 def _settings(rows: Rows) -> Iterator[tuple[str, list[str]]]:
@@ -237,62 +242,58 @@ def _settings(rows: Rows) -> Iterator[tuple[str, list[str]]]:
             yield key, values
 
 
+def _text_columns(data: Rows, filled: list[int], width: int) -> set[int]:
+    """The columns of remarks, and of settings beside the data: a key, then its value and its unit."""
+    others = set(range(width)) - set(filled)
+    keys = [c for c in others if _kind(_cell(data[0], c)) == _TEXT]
+    values = {c + n for c in keys for n in (1, 2) if not _cell(data[-1], c) or setting_key(data[0][c])}
+    return {c for c in others if c in values or any(_kind(_cell(row, c)) == _TEXT for row in data)}
+
+
+def _is_split(stamp: int, headings: list[str], data: Rows) -> bool:
+    """Whether the time of day has a decimal comma, in a table of commas."""
+    return len(headings) == len(data[0]) - 1 and all(
+        re.fullmatch(r".*:\d\d,\d{3,}", ",".join(row[stamp : stamp + 2])) for row in data[:20]
+    )
+
+
 def find_layout(lines: list[str], name: str) -> Layout:
     delimiter = _delimiter(lines, name)
     rows = _split(lines, delimiter)
     start, filled = _first_data_row(rows, name)
     above = [row for row in rows[:start] if any(row)]
     data = [row for row in rows[start:] if any(row)]
-    width = max(map(len, data))
-    # A column that starts with text holds settings or remarks, and the one after a setting holds its value.
-    text = {c for c in range(width) if c not in filled and _kind(_cell(data[0], c)) == _TEXT}
-    beside = {c + n for c in text for n in (1, 2) if not _cell(data[-1], c) or setting_key(data[0][c])}
-    text |= {
-        c for c in range(width) if c not in filled and any(_kind(_cell(row, c)) == _TEXT for row in data)
-    }
-    stamp = next((c for c in filled if any(_kind(_cell(row, c)) == _TIME for row in data[:3])), None)
-    split_stamp = (
-        stamp is not None
-        and delimiter == ","
-        and all(
-            re.search(r":\d\d$", row[stamp]) and re.fullmatch(r"\d{3,}", _cell(row, stamp + 1))
-            for row in data[:20]
-        )
-        and bool(above)
-        and len(above[-1]) == len(data[0]) - 1
-    )
-    if split_stamp and stamp is not None:
-        above[-1].insert(stamp + 1, "fraction")
-    stamps = {c for c in filled if _kind(_cell(data[0], c)) == _TIME}
-    numeric = [c for c in range(width) if c not in stamps and (c in filled or c not in text | beside)]
+    width = max(map(len, rows[start:]))
+    text = _text_columns(data, filled, width)
+    stamps = [c for c in filled if any(_kind(_cell(row, c)) == _TIME for row in data[:3])]
+    split_stamp = bool(stamps and above) and delimiter == "," and _is_split(stamps[0], above[-1], data)
+    if split_stamp:
+        above[-1].insert(stamps[0] + 1, "fraction")
+    numeric = [c for c in range(width) if c not in text and c not in stamps]
     if delimiter == SPACES and above and len(above[-1]) != len(data[0]):
         above = []  # a sentence, not headings
     headings, units = _headings(above, filled)
-    if headings and (
-        names := next((row for row in reversed(above) if _cell(row, filled[-1]) == headings[filled[-1]]), [])
-    ):
-        headings = {c: _cell(names, c) for c in numeric} | headings
-    if delimiter == "," and above and 1 < len(above[-1]) <= filled[-1] and headings and not text:
+    if delimiter == "," and any(headings) and 1 < len(headings) <= filled[-1] and not text:
         raise InputError(
-            f"{name}: its rows have {filled[-1] + 1} cells but there are {len(above[-1])} headings. "
+            f"{name}: its rows have {filled[-1] + 1} cells but there are {len(headings)} headings. "
             "If the numbers have decimal commas, save it with semicolons or decimal points."
         )
-    numbers = [cell for row in data for c in numeric if _NUMBER.fullmatch(cell := _cell(row, c))]
-    side = [
-        [cell if c in text | beside and c not in filled else "" for c, cell in enumerate(row)]
-        for row in data[:40]
-    ]
     # A title such as `Sample rate: 10 kHz` need not follow the table's delimiter.
-    header = _split(lines[:start], "\t" if delimiter == SPACES else delimiter)
+    remarks = _split(lines[:start], "\t" if delimiter == SPACES else delimiter)
+    if text:
+        remarks += [[cell if c in text else "" for c, cell in enumerate(row)] for row in data[:40]]
+    decimal, thousands = number_marks(([_cell(row, c) for row in data] for c in numeric), name)
     return Layout(
-        delimiter,
-        *_marks(numbers, name),
-        start,
-        width,
-        numeric,
-        stamp,
-        split_stamp,
-        headings,
-        units,
-        list(_settings([row for row in header if any(row)] + (side if text else []))),
+        delimiter=delimiter,
+        decimal=decimal,
+        thousands=thousands,
+        first_line=start,
+        # Rows further down may be as long as the headings.
+        width=max(width, len(headings)),
+        numeric=numeric,
+        stamp=stamps[0] if stamps else None,
+        split_stamp=split_stamp,
+        headings=dict(enumerate(headings)),
+        units=dict(enumerate(units)),
+        settings=list(_settings([row for row in remarks if any(row)])),
     )
