@@ -10,13 +10,12 @@ import math
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-import comtrade
 import numpy as np
-import pandas as pd
 
 from edgefault.data.channel import Channel
+from edgefault.data.formats.comtrade_library import Cfg
 from edgefault.data.formats.comtrade_writer import FORMS, NO_TIME, row_type
 from edgefault.data.limits import check_size
 from edgefault.data.partners import partner
@@ -34,7 +33,7 @@ _NO_STAMP = 0xFFFFFFFF
 
 
 class _Header(NamedTuple):
-    cfg: comtrade.Cfg
+    cfg: Any
     form: str
     is_1991: bool
     start_time: datetime | None
@@ -87,7 +86,7 @@ def read_comtrade(path: Path) -> Recording:
     )
 
 
-def _missing_code(header: _Header, line: comtrade.AnalogChannel) -> float | None:
+def _missing_code(header: _Header, line: Any) -> float | None:
     if header.form == "FLOAT32":
         return float(np.finfo(np.float32).min)
     # In 1991 a missing sample was an empty field, and 99999 a value; so it is in a wider range.
@@ -96,7 +95,7 @@ def _missing_code(header: _Header, line: comtrade.AnalogChannel) -> float | None
     return FORMS[header.form][1]
 
 
-def _primary_ratio(line: comtrade.AnalogChannel) -> float:
+def _primary_ratio(line: Any) -> float:
     if line.pors.upper() != "S":
         return 1.0
     return line.primary / line.secondary if line.secondary > 0 else 0.0
@@ -158,7 +157,7 @@ def _parse_cfg(text: str, name: str) -> _Header:
     # A 1991 device's number can look like a year, but its channels have no transformer ratios.
     is_1991 = year in ("", "1991") or (len(first) == 2 and lines[2].count(",") < 12)
     after = [line for line in lines[form_line + 1 :] if line]
-    cfg = comtrade.Cfg(ignore_warnings=True)
+    cfg = Cfg(ignore_warnings=True)
     try:
         cfg.read(
             "\n".join(
@@ -212,7 +211,11 @@ def _start_time(line: str, month_first: bool) -> datetime | None:
         time = datetime(year, month, day, hour, minute, second, microsecond)
         if time <= NO_TIME:
             return None
-        return pd.Timestamp(time) + pd.Timedelta(nanosecond, "ns") if nanosecond else time
+        if not nanosecond:
+            return time
+        import pandas as pd
+
+        return pd.Timestamp(time) + pd.Timedelta(nanosecond, "ns")
     except (ValueError, OverflowError):
         return None
 
@@ -237,7 +240,9 @@ def _binary_rows(file: BinaryIO, header: _Header, held_bytes: int, name: str) ->
     return rows["number"], rows["stamp"], rows["analogue"]
 
 
-def _ascii_rows(file: BinaryIO, cfg: comtrade.Cfg, name: str) -> tuple[np.ndarray, ...]:
+def _ascii_rows(file: BinaryIO, cfg: Any, name: str) -> tuple[np.ndarray, ...]:
+    import pandas as pd
+
     content = file.read().rstrip(b"\x1a\0 \t")
     width = 2 + cfg.analog_count + cfg.status_count
     body = content.rstrip(b"\x1a\0 \t\r\n")

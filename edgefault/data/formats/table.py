@@ -145,13 +145,13 @@ class _Table:
     def _without_empty_rows(self, frame: pd.DataFrame, blank: pd.DataFrame) -> pd.DataFrame:
         """Also without a few rows at either end that have a time but no values, as off a screen's edge."""
         kept = ~blank.all(axis=1)
-        frame, blank = frame[kept], blank[kept]
+        frame, blank = frame.loc[kept].copy(), blank[kept]
         has_values = ~blank.iloc[:, 1:].all(axis=1)
         trimmed = frame.loc[has_values.idxmax() : has_values[::-1].idxmax()]
         if not 0 < len(frame) - len(trimmed) <= 0.02 * len(frame) or self.layout.stamp is not None:
             return frame
         self.notes.append(f"{len(frame) - len(trimmed)} rows at its ends have no values and are left out")
-        return trimmed
+        return trimmed.copy()
 
     def cell_by_cell(self) -> pd.DataFrame:
         """For empty rows, remarks, a footer, thousands marks and units in the cells."""
@@ -160,6 +160,12 @@ class _Table:
         frame = pd.DataFrame({c: cells[c].str.strip(" \t\x1a\0\u00a0") for c in self.used})
         blank = frame == "" if len(self.used) > 1 else pd.DataFrame(self._truly_blank(len(frame)))
         blank.loc[cells[0].str.match(r"\s*(#\s|#$|%|//)")] = True
+        # A footer, such as a total or `End of data`, is rows at the end that do not start with a number.
+        lead = frame[next(c for c in sorted(self.used) if (frame[c] != "").any())]
+        numbered = (
+            row for row, cell in lead[::-1].items() if re.match(r"[-+.]?\d", cell) or MISSING.fullmatch(cell)
+        )
+        blank.loc[next(numbered, len(frame)) + 1 :] = True
         frame = self._without_empty_rows(frame, blank)
         if not layout.decimal:
             decimal, thousands = number_marks((frame[c].unique() for c in layout.numeric), str(self.path))
@@ -167,17 +173,7 @@ class _Table:
         numbers = {column: self._numbers(frame[column], column) for column in layout.numeric}
         is_text = pd.DataFrame({column: text for column, (_, text) in numbers.items()})
         is_sample = ~is_text.any(axis=1)
-        # A footer, such as a total or `End of data`, is rows at the end that do not start with a number.
-        lead = next(c for c in sorted(self.used) if (frame[c] != "").any())
-        end = next(
-            (
-                row
-                for row, cell in frame[lead][::-1].items()
-                if re.match(r"[-+.]?\d", cell) or MISSING.fullmatch(cell)
-            ),
-            frame.index[-1],
-        )
-        if not is_sample.loc[:end].all():
+        if not is_sample.all():
             row = is_sample.idxmin()
             cell = frame.loc[row, is_text.loc[row].idxmax()]
             raise InputError(
@@ -188,7 +184,7 @@ class _Table:
             frame[layout.stamp] += "." + frame[layout.stamp + 1]
         for column, (values, _) in numbers.items():
             frame[column] = values
-        return frame.loc[:end]
+        return frame
 
     def _truly_blank(self, count: int) -> np.ndarray:
         """In a table of one column, `""` is a missing sample and an empty line is nothing."""

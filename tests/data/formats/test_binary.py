@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
 from edgefault import InputError
-from edgefault.data import read
+from edgefault.data import read, write_comtrade
 
 TIME = np.arange(800) / 8000
 WAVE = 0.9 * np.sin(314 * TIME + 1)
@@ -148,14 +148,15 @@ def test_audio_is_read_a_block_at_a_time(tmp_path):
     assert peak_bytes < counts.nbytes
 
 
-def test_a_labelled_flac_loads_no_slow_library(tmp_path):
+def test_a_labelled_flac_and_a_binary_record_load_no_slow_library(tmp_path):
+    write_comtrade(read(WAVE, rate_hz=8000), tmp_path / "a.cfg")
     soundfile.write(tmp_path / "a.flac", WAVE, 8000)
     (tmp_path / "labels.csv").write_text("file,label,amps_per_count\na.flac,normal,0.01\n")
     program = (
-        "import sys; from edgefault.data import read; read(sys.argv[1]).signal('current');"
+        "import sys; from edgefault.data import read; [read(p).signal('current') for p in sys.argv[1:]];"
         "print(sorted({'pandas', 'scipy', 'plotly'} & set(sys.modules)))"
     )
     assert (
-        subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.flac"], text=True).strip()
+        subprocess.check_output([sys.executable, "-c", program, *tmp_path.glob("a.*")], text=True).strip()
         == "[]"
     )

@@ -49,9 +49,10 @@ IN_AMPERES = {
     "step in the headings": "CH1A,t0 =-2.0e-02, tInc = 1.0e-04,\n" + rows("{i},,"),
     "step with its unit": "Channel\t:,CH1\nTime interval\t:,100.00uS\n\nindex,I(mA)\n" + rows("{n},{ma:.0f}"),
     "rate in a comment": "# Sample rate: 10 kHz\n# current_a\n" + rows("{i}"),
-    "settings above": "Model,X\nSample Interval,1e-4\nVertical Units,V,,Vertical Units,A\n\nTIME,CH1,CH2\n"
+    "settings above": "Model,X\nVertical Units,V,,Vertical Units,A\n\nTIME,CH1,CH2\n"
     + rows("{t:.4f},{v},{i}"),
-    "settings by channel": "Vertical Units,CH1:V CH2:A\nHorizontal Units,us\nSource,CH1,CH2\nSecond,Value,Value\n"
+    "settings by channel": "Vertical Units,CH1:V CH2:A\nHorizontal Units,us\n"
+    + "Source,CH1,CH2\nSecond,Value,Value\n"
     + rows("{t:.4f},{v},{i}"),
     "settings beside": beside(
         ["Record Length,400,Points", "Sample Interval,1e-4,s", "Vertical Units,A,"], "{t:.4f}, {i},"
