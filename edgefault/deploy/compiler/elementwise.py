@@ -71,19 +71,17 @@ def sum_fields(operator: Operator, side: int) -> dict[str, int]:
 def lower_binary(builder: Builder, operator: Operator, operands: list[Operand], output: At) -> None:
     shape = np.broadcast_shapes(*(operand[1] for operand in operands))
     size = math.prod(shape)
-    # The larger operand is a. Between equals, b is the constant, since it can stay in flash.
-    side = max((0, 1), key=lambda i: (math.prod(operands[i][1]), _constant(operands[i][0]) is None))
-    a, b = _expand(builder, operands[side], shape), operands[1 - side][0]
-    layout = _spread(operands[1 - side][1], shape)
-    fields: dict[str, Any] = {"a": a, "output": output, **(layout or {"count": size, "step": 1})}
+    side, layout = _arrange(operands, shape)
+    (a, a_shape), (b, b_shape) = operands[side], operands[1 - side]
+    repeats_a = layout.get("a_line_step") == 0
+    fields: dict[str, Any] = {"output": output, **(layout or {"count": size, "step": 1})}
+    fields["a"] = _expand(builder, (a, a_shape), a_shape if repeats_a else shape)
     constant = _constant(b)
     if constant is not None and (layout or constant.size == size):
         fields["constant_b"] = padded(constant.ravel(), 4)
     else:
-        fields["b"] = _expand(builder, operands[1 - side], operands[1 - side][1] if layout else shape)
-    reusable = [a] if layout or "b" not in fields else [a, fields["b"]]
-    if layout and "b" in fields and fields["b"].buffer is a.buffer:
-        reusable = []
+        fields["b"] = _expand(builder, (b, b_shape), b_shape if layout else shape)
+    reusable = [] if repeats_a else [fields[name] for name in ("a" if layout else "ab") if name in fields]
     variant, parameters = "spread" if layout else "flat", {"operands": fields}
     if operator.kind == "MUL" and short_product(operator):
         kernel, c_type, parameters["product"] = (
@@ -114,16 +112,37 @@ def _constant(source: Tensor | At) -> np.ndarray | None:
     return source.data if isinstance(source, Tensor) else None
 
 
-def _spread(shape: Sequence[int], full: Sequence[int]) -> dict[str, int] | None:
-    """How a `_spread` kernel walks, if `shape` covers only the last or only the first axes of `full`."""
-    lines, size = math.prod(shape), math.prod(full)
-    shape = [1] * (len(full) - len(shape)) + list(shape)
-    covered = [length > 1 for length, whole in zip(shape, full, strict=True) if whole > 1]
-    if lines < size and covered == sorted(covered):
-        return {"lines": lines, "count": size // lines, "step": lines, "line_step": 1}
-    if lines < size and covered == sorted(covered, reverse=True):
-        return {"lines": lines, "count": size // lines, "step": 1, "line_step": size // lines}
-    return None
+def _arrange(operands: list[Operand], full: Sequence[int]) -> tuple[int, dict[str, int]]:
+    """Which operand is a, and how a `_spread` kernel walks. No layout means a `_flat` kernel."""
+    sizes, size = [math.prod(shape) for _, shape in operands], math.prod(full)
+    covers = [
+        [step > 0 for step, length in zip(broadcast_steps(shape, full), full, strict=True) if length > 1]
+        for _, shape in operands
+    ]
+    leading = [covered == sorted(covered, reverse=True) for covered in covers]
+    for side in (0, 1):  # a row times a column
+        if leading[1 - side] and covers[side] == [not axis for axis in covers[1 - side]] and min(sizes) > 1:
+            count = sizes[side]
+            return side, {
+                "lines": size // count,
+                "count": count,
+                "step": 1,
+                "a_line_step": 0,
+                "line_step": count,
+            }
+    # The larger operand is a. Between equals, b is the constant, since it can stay in flash.
+    side = max((0, 1), key=lambda i: (sizes[i], _constant(operands[i][0]) is None))
+    lines, trailing = sizes[1 - side], covers[1 - side] == sorted(covers[1 - side])
+    if lines == size or not (trailing or leading[1 - side]):
+        return side, {}
+    step, line_step = (lines, 1) if trailing else (1, size // lines)
+    return side, {
+        "lines": lines,
+        "count": size // lines,
+        "step": step,
+        "a_line_step": line_step,
+        "line_step": line_step,
+    }
 
 
 def _expand(builder: Builder, operand: Operand, full: Sequence[int]) -> At:

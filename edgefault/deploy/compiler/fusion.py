@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,20 @@ from edgefault.graph.model import BINARY
 Rule = Callable[[Layer, list[Layer | None]], tuple[list[Layer], Layer] | None]
 
 
+# A fused sum is a little slower, so it is only worth it where memory is within this share of its peak.
+_CROWDED = 0.75
+
+
 def fuse(graph: Graph) -> Network:
     network = fold_tables(graph)
     needed = set(_depth_first(network))
     network.layers = [layer for layer in network.layers if layer in needed]
-    for rule in (_activation, _glu, _pool, _activation, _pool_before_scaling, _residual, _join):
+    for rule in (_activation, _glu, _pool, _activation, _pool_before_scaling):
         _apply(rule, network)
+    live = live_bytes(network)
+    crowded = {layer for layer, size in zip(network.layers, live, strict=True) if size > _CROWDED * max(live)}
+    _apply(partial(_residual, crowded), network)
+    _apply(_join, network)
     orders = (network.layers, _depth_first(network))
     network.layers = min(
         orders, key=lambda order: max(live_bytes(Network(order, network.outputs)), default=0)
@@ -124,7 +133,9 @@ def _pool_before_scaling(layer: Layer, sources: list[Layer | None]) -> tuple[lis
     return [source], source
 
 
-def _residual(layer: Layer, sources: list[Layer | None]) -> tuple[list[Layer], Layer] | None:
+def _residual(
+    crowded: set[Layer], layer: Layer, sources: list[Layer | None]
+) -> tuple[list[Layer], Layer] | None:
     """A convolution that adds its result into the skip connection needs no buffer of its own."""
     if layer.kind not in ("ADD", "SUB") or not (_is_flat(layer) and is_identity(layer.table)):
         return None
@@ -132,7 +143,7 @@ def _residual(layer: Layer, sources: list[Layer | None]) -> tuple[list[Layer], L
     for side, source in enumerate(sources):
         skip = layer.inputs[1 - side]
         if source and _is_quick_convolution(source) and is_identity(source.table) and short_sum(layer.main):
-            if skip is source.inputs[0] or skip.data is not None:
+            if source not in crowded or skip is source.inputs[0] or skip.data is not None:
                 continue
             source.merge, source.main_side = layer.main, side
             source.inputs = [*source.inputs, skip]

@@ -17,7 +17,7 @@ from edgefault.graph.quantization import input_radius, multipliers, reduction_mu
 from edgefault.reference.operators.activations import exponentials
 
 # Longer strips make a convolution quicker. They may raise the arena by a sixth, or by this much.
-_LEAST_SCRATCH_BYTES = 1024
+_LEAST_SCRATCH_BYTES = 2048
 # Up to here, working out a softmax's exponentials costs under 5,000 instructions; a table costs 1 KB.
 _SOFTMAX_WITHOUT_TABLE = 64
 

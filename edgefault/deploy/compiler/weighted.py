@@ -8,11 +8,12 @@ from edgefault.deploy.compiler.builder import Builder, window_fields
 from edgefault.deploy.compiler.channels import Channels, channels_of, pack_pairs, padded
 from edgefault.deploy.compiler.elementwise import product_fields, sum_fields
 from edgefault.deploy.compiler.layer import Layer, is_identity
-from edgefault.deploy.compiler.program import At, Struct, round_up
+from edgefault.deploy.compiler.program import At, Struct
 from edgefault.deploy.compiler.tiling import Tiling, choose_tiling, image_of, is_dense, is_tiled, pool_shape
 from edgefault.graph import Operator
 
 _QUAD_ORDER = [0, 2, 1, 3]
+_DENSE_SPAN_STEPS = 128  # SAFE_STEPS in efnn_dense.c
 
 
 def lower_weighted(builder: Builder, layer: Layer, output: At) -> None:
@@ -22,14 +23,11 @@ def lower_weighted(builder: Builder, layer: Layer, output: At) -> None:
     pixel_bytes = layer.slot.pixel_bytes if layer.slot else operator.output.shape[-1]
     fields = {"input": source, "output": output, "input_zero_point": operator.inputs[0].zero_point}
     requantization = channels.requantization(layer.table, operator.output.zero_point)
-    per_channel = (
-        channels.weights.shape[3] == 1 and len(channels.weights) == operator.inputs[0].shape[-1] >= 4
-    )
     if is_tiled(operator):
         _tiled(builder, layer, fields, pixel_bytes)
     elif is_dense(operator):
         _dense(builder, operator, {**fields, "requantization": requantization}, pixel_bytes)
-    elif operator.kind != "FULLY_CONNECTED" and per_channel and channels.quick:
+    elif _is_depthwise(operator):
         _depthwise(builder, operator, fields)
         if not is_identity(layer.table):
             builder.look_up(layer.table, output, output, layer.output.size)
@@ -111,24 +109,36 @@ def _allow_overreach(source: At, tiling: Tiling, geometry: dict[str, int]) -> No
 def _tiled_weights(channels: Channels, tiling: Tiling, packed: bool) -> np.ndarray:
     runs = channels.weights.reshape(len(channels.weights), tiling.window_runs, tiling.window_run_values)
     runs = padded(runs, 2, 1, tiling.window_run_bytes)
-    if tiling.quads:
-        runs = runs.reshape(len(runs), -1, 4)[..., _QUAD_ORDER]
-    return np.append(pack_pairs(runs.reshape(len(runs), -1), packed), np.uint32(0))  # The loop reads ahead.
+    runs = _in_quad_order(runs) if tiling.quads else runs.reshape(len(runs), -1)
+    return np.append(pack_pairs(runs, packed), np.uint32(0))  # The loop reads ahead.
+
+
+def _in_quad_order(weights: np.ndarray) -> np.ndarray:
+    return weights.reshape(len(weights), -1, 4)[..., _QUAD_ORDER].reshape(len(weights), -1)
 
 
 def _dense(builder: Builder, operator: Operator, fields: dict[str, Any], pixel_bytes: int) -> None:
-    weights = channels_of(operator).weights[:, 0, 0]
-    units, depth = weights.shape
-    words = pack_pairs(padded(weights, 4, 2), packed=True)
-    fields |= {
-        "weights": words.reshape(len(words) // 2, 2, -1).transpose(0, 2, 1),
-        "depth": depth,
-        "units": units,
-    }
-    scratch_bytes = 2 * round_up(depth, 2) + 4 * round_up(units, 4)
+    channels = channels_of(operator)
+    units, _, _, depth = channels.weights.shape
+    weights = padded(channels.weights[:, 0, 0], 4, 4)
+    words = pack_pairs(_in_quad_order(weights), packed=True)
+    fours, steps = words.reshape(len(words) // 2, 2, -1).transpose(0, 2, 1), words.shape[1]
+    spans = [fours[:, at : at + _DENSE_SPAN_STEPS].ravel() for at in range(0, steps, _DENSE_SPAN_STEPS)]
+    fields |= {"weights": np.concatenate(spans), "steps": steps, "units": units, "quick": int(channels.quick)}
+    fields["requantization"]["biases"] = padded(fields["requantization"]["biases"], 4)
+    scratch_bytes = 4 * (steps + len(weights))
     for row in range(operator.output.size // units):
         places = {"input": fields["input"] + row * depth, "output": fields["output"] + row * pixel_bytes}
         builder.call("efnn_dense", "efnn_dense_t", fields | places, scratch_bytes)
+
+
+def _is_depthwise(operator: Operator) -> bool:
+    channels, source, window = channels_of(operator), operator.inputs[0], operator.window
+    if operator.kind == "FULLY_CONNECTED" or channels.weights.shape[3] != 1:
+        return False
+    # Dilated taps could all step over an image that is smaller than their spacing.
+    touches = all(window.size[a] == 1 or window.dilation[a] <= source.shape[1 + a] for a in (0, 1))
+    return touches and channels.quick and len(channels.weights) == source.shape[3] >= 4
 
 
 def _depthwise(builder: Builder, operator: Operator, fields: dict[str, Any]) -> None:

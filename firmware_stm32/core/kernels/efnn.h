@@ -44,22 +44,24 @@ typedef struct efnn_conv_s efnn_conv_t;
 
 /* The sums of one pair of channels at `tiles` positions of each lane: sums[tile][channel][lane]. */
 typedef struct {
-    int32_t biases[2];
     int32_t *sums;
     int32_t strip_skip; /* bytes from the end of one window to the start of the next */
     const int32_t *sums_end;
-    const uint32_t *weights, *strips;
-    int32_t steps; /* pairs of values in a window */
+    const uint32_t *strips;
+    int32_t first_step, steps; /* the part of the weights to use; a step is two values of a window */
 } efnn_dot_job;
 
+/* Where the sums of the four lanes go. */
 typedef struct {
-    int8_t *out[EFNN_LANES];
+    int8_t *ends[EFNN_LANES];      /* one row past the last output of each lane */
+    int32_t row_bytes, lane_bytes; /* back from there to its last output, and to its first */
+    int32_t *sums;
     int32_t repeated[EFNN_LANES]; /* leading outputs that another lane has too */
 } efnn_lanes;
 
 typedef void efnn_widen(const efnn_conv_t *conv, const int8_t *const in[EFNN_LANES], uint32_t *strips);
-typedef void efnn_dot(const efnn_dot_job *job);
-typedef void efnn_finish(const efnn_conv_t *conv, int32_t *sums, const efnn_lanes *lanes, int32_t channel);
+typedef void efnn_dot(const efnn_dot_job *job, const uint32_t *weights, const int32_t biases[2]);
+typedef void efnn_finish(const efnn_conv_t *conv, const efnn_lanes *lanes, int32_t channel);
 
 /* out = (a * gain_a + b * gain_b + offset) >> shift, which the compiler has tried on all 65,536 inputs. */
 typedef struct {
@@ -102,6 +104,9 @@ efnn_widen efnn_widen_quads, efnn_widen_pairs;
 efnn_dot efnn_dot_packed, efnn_dot_plain;
 efnn_finish efnn_finish_plain, efnn_finish_table, efnn_finish_any, efnn_finish_glu, efnn_finish_residual;
 
+/* Leaves the largest sums of each pool window in the first tiles, for one channel of the pair or both. */
+void efnn_pool_sums(const efnn_conv_t *conv, int32_t *sums, int32_t channels);
+
 /* Any convolution, slowly: for the rare ones that the other kernels do not take. */
 typedef struct {
     const int8_t *weights; /* [filter][y][x][depth] */
@@ -123,9 +128,10 @@ efnn_kernel efnn_depthwise;
 /* ---- Matrices ---- */
 
 typedef struct {
-    const uint32_t *weights; /* [four units][step][pair of units], packed as for efnn_dot_packed */
+    const uint32_t *weights; /* [128 steps][four units][step][pair of units], packed (see efnn_dot.c) */
     efnn_requantization requantization;
-    int32_t input, output, scratch, input_zero_point, depth, units;
+    int32_t input, output, scratch, steps, units;
+    int16_t input_zero_point, quick; /* quick: the sums and exponents suit efnn_quick */
 } efnn_dense_t;
 efnn_kernel efnn_dense;
 
@@ -149,10 +155,11 @@ typedef struct {
 efnn_kernel efnn_lookup;
 
 /* `_flat` kernels pair `count` values of a with as many of b. `_spread` kernels pair each of `lines` values
- * of b with `count` values of a, which are `step` apart and start `line_step` after the previous line's. */
+ * of b with a line of `count` values of a, `step` apart. The two line steps lead from one line to the next.
+ */
 typedef struct {
     const int8_t *constant_b; /* or null, if b is in the arena */
-    int32_t a, b, output, count, lines, step, line_step;
+    int32_t a, b, output, count, lines, step, a_line_step, line_step;
 } efnn_operands;
 
 typedef struct {

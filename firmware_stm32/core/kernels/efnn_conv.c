@@ -15,49 +15,48 @@
 
 #define TILE (2 * EFNN_LANES)
 
-/* Within a step pair, values are in the order 0, 2, 1, 3, which is how SXTAB16 gives them. */
-void efnn_widen_quads(const efnn_conv_t *conv, const int8_t *const in[EFNN_LANES], uint32_t *strips) {
+/* Each four values come out in the order 0, 2, 1, 3, which is how SXTAB16 gives them. */
+EFNN_INLINE void widen_quad(efnn_word *to, uint32_t offset, const int8_t *in) {
+    const uint32_t bytes = efnn_load4(in);
+    to[0] = efnn_add_even(offset, bytes), to[EFNN_LANES] = efnn_add_odd(offset, bytes);
+}
+
+EFNN_INLINE void widen_pair(efnn_word *to, uint32_t offset, const int8_t *in) {
+    const uint32_t bytes = (uint16_t)efnn_load4(in);
+    to[0] = efnn_add_even(offset, bytes | bytes << 8);
+}
+
+EFNN_INLINE void widen(const efnn_conv_t *conv, const int8_t *const in[EFNN_LANES], efnn_word *to,
+                       int32_t width) {
     const uint32_t offset = efnn_halves(-conv->input_zero_point, -conv->input_zero_point);
-    const int8_t *const in0 = in[0], *const in1 = in[1], *const in2 = in[2], *const in3 = in[3];
-    efnn_word *to = strips;
+    const int32_t length = conv->run_bytes;
+    const int8_t *ends[EFNN_LANES] = {in[0] + length, in[1] + length, in[2] + length, in[3] + length};
     EFNN_ROLLED
-    for (int32_t run = 0; run < conv->runs; run++) {
-        int32_t at = run * conv->row_bytes;
-        const int32_t end = at + conv->run_bytes;
+    for (int32_t runs = conv->runs; runs > 0; runs--) {
+        int32_t at = -length;
         EFNN_ROLLED
         do {
-            const uint32_t a = efnn_load4(in0 + at), b = efnn_load4(in1 + at);
-            to[0] = efnn_add_even(offset, a), to[1] = efnn_add_even(offset, b);
-            to[4] = efnn_add_odd(offset, a), to[5] = efnn_add_odd(offset, b);
-            const uint32_t c = efnn_load4(in2 + at), d = efnn_load4(in3 + at);
-            to[2] = efnn_add_even(offset, c), to[3] = efnn_add_even(offset, d);
-            to[6] = efnn_add_odd(offset, c), to[7] = efnn_add_odd(offset, d);
-            to += 2 * EFNN_LANES;
-        } while ((at += 4) != end);
+            EFNN_UNROLL(4)
+            for (int lane = 0; lane < EFNN_LANES; lane++)
+                if (width == 4)
+                    widen_quad(to + lane, offset, ends[lane] + at);
+                else
+                    widen_pair(to + lane, offset, ends[lane] + at);
+            to += width / 2 * EFNN_LANES;
+        } while (efnn_advance(&at, width));
+        EFNN_UNROLL(4)
+        for (int lane = 0; lane < EFNN_LANES; lane++)
+            ends[lane] += conv->row_bytes;
     }
 }
 
-EFNN_INLINE uint32_t widen_pair(uint32_t offset, const int8_t *in) {
-    const uint32_t bytes = (uint16_t)efnn_load4(in);
-    return efnn_add_even(offset, bytes | bytes << 8);
+void efnn_widen_quads(const efnn_conv_t *conv, const int8_t *const in[EFNN_LANES], uint32_t *strips) {
+    widen(conv, in, strips, 4);
 }
 
 /* Slower, but windows and runs need only be a multiple of two values. */
 void efnn_widen_pairs(const efnn_conv_t *conv, const int8_t *const in[EFNN_LANES], uint32_t *strips) {
-    const uint32_t offset = efnn_halves(-conv->input_zero_point, -conv->input_zero_point);
-    const int8_t *const in0 = in[0], *const in1 = in[1], *const in2 = in[2], *const in3 = in[3];
-    efnn_word *to = strips;
-    EFNN_ROLLED
-    for (int32_t run = 0; run < conv->runs; run++) {
-        int32_t at = run * conv->row_bytes;
-        const int32_t end = at + conv->run_bytes;
-        EFNN_ROLLED
-        do {
-            to[0] = widen_pair(offset, in0 + at), to[1] = widen_pair(offset, in1 + at);
-            to[2] = widen_pair(offset, in2 + at), to[3] = widen_pair(offset, in3 + at);
-            to += EFNN_LANES;
-        } while ((at += 2) != end);
-    }
+    widen(conv, in, strips, 2);
 }
 
 /* Zeroes values `from` to `to` of one lane's strip. */
@@ -101,71 +100,96 @@ EFNN_NOINLINE static void clear_padding(const efnn_conv_t *conv, efnn_word *stri
     }
 }
 
-/* Leaves the largest sums in the first tiles. Neighbouring lanes are neighbouring columns. */
-EFNN_NOINLINE static void pool(const efnn_conv_t *conv, efnn_int *sums) {
-    const int32_t rows = conv->pool_rows, across = conv->pool_columns > 1;
-    const efnn_int *from = sums, *const end = sums + conv->lane_rows * TILE;
+EFNN_NOINLINE void efnn_pool_sums(const efnn_conv_t *conv, int32_t *sums, int32_t channels) {
+    const int32_t rows = conv->pool_rows;
     EFNN_ROLLED
-    for (efnn_int *to = sums; to != end; to += TILE) {
-        int32_t best[TILE];
-        EFNN_UNROLL(8)
-        for (int i = 0; i < TILE; i++)
-            best[i] = from[i];
-        from += TILE;
+    for (; channels > 0; channels--, sums += EFNN_LANES) {
+        const efnn_int *from = sums, *const end = sums + conv->lane_rows * TILE;
+        efnn_int *to = sums;
         EFNN_ROLLED
-        for (int32_t row = 1; row < rows; row++, from += TILE) {
-            EFNN_UNROLL(8)
-            for (int i = 0; i < TILE; i++)
-                best[i] = efnn_max(best[i], from[i]);
-        }
-        if (across) {
-            EFNN_UNROLL(4)
-            for (int i = 0; i < TILE; i += 2)
-                best[i] = best[i + 1] = efnn_max(best[i], best[i + 1]);
-        }
-        EFNN_UNROLL(8)
-        for (int i = 0; i < TILE; i++)
-            to[i] = best[i];
+        do {
+            int32_t a = from[0], b = from[1], c = from[2], d = from[3];
+            const efnn_int *const last = from + (rows - 1) * TILE;
+            EFNN_ROLLED
+            while (from != last) {
+                from += TILE;
+                a = efnn_max(a, from[0]), b = efnn_max(b, from[1]), c = efnn_max(c, from[2]),
+                d = efnn_max(d, from[3]);
+            }
+            from += TILE;
+            if (conv->pool_columns > 1) /* Neighbouring lanes are neighbouring columns. */
+                a = b = efnn_max(a, b), c = d = efnn_max(c, d);
+            to[0] = a, to[1] = b, to[2] = c, to[3] = d;
+        } while ((to += TILE) != end);
     }
 }
 
-static void compute_lanes(const efnn_conv_t *conv, efnn_dot_job *job, const efnn_lanes *lanes) {
-    const int32_t *biases = conv->requantization.biases;
-    job->weights = conv->weights;
+/* A job for the tiles from `first` to `end`, leaving out the top and bottom rows of their windows. */
+EFNN_NOINLINE static void plan_job(efnn_dot_job *job, const efnn_conv_t *conv, uint32_t *strips,
+                                   int32_t first, int32_t end, int32_t top, int32_t bottom) {
+    const int32_t run_steps = conv->run_bytes / 2;
+    int32_t *const sums = (int32_t *)strips + conv->runs * run_steps * EFNN_LANES;
+    job->first_step = top * run_steps;
+    job->steps = conv->steps - (top + bottom) * run_steps;
+    job->strips = strips + (first * conv->window_steps_apart + job->first_step) * EFNN_LANES;
+    job->strip_skip = (conv->window_steps_apart - job->steps) * EFNN_LANES * 4;
+    job->sums = sums + first * TILE;
+    job->sums_end = sums + end * TILE;
+}
+
+/* At the top and bottom of an image, the rows that are padding in all four lanes need no MACs. */
+static efnn_dot_job *plan_jobs(efnn_dot_job *job, const efnn_conv_t *conv, uint32_t *strips,
+                               const int32_t rows[EFNN_LANES]) {
+    const int32_t tiles = conv->lane_rows * conv->pool_rows;
+    const int32_t top = -rows[EFNN_LANES - 1], bottom = rows[0] + conv->runs - conv->height;
+    const int32_t first = top > 0 && tiles > 2, end = tiles - (bottom > 0 && tiles > 2);
+    plan_job(job++, conv, strips, first, end, 0, 0);
+    if (first > 0)
+        plan_job(job++, conv, strips, 0, first, top, 0);
+    if (end < tiles)
+        plan_job(job++, conv, strips, end, tiles, 0, bottom);
+    return job;
+}
+
+EFNN_NOINLINE static void compute_lanes(const efnn_conv_t *conv, const efnn_dot_job *jobs,
+                                        const efnn_dot_job *jobs_end, const efnn_lanes *lanes) {
+    const uint32_t *weights = conv->weights;
+    int32_t channel = 0;
     EFNN_ROLLED
-    for (int32_t channel = 0; channel < conv->channels; channel += 2) {
-        job->biases[0] = biases[channel], job->biases[1] = biases[channel + 1];
-        conv->dot(job);
-        job->weights += job->steps;
+    do {
+        const efnn_dot_job *job = jobs;
+        EFNN_ROLLED
+        do
+            conv->dot(job, weights, conv->requantization.biases + channel);
+        while (++job != jobs_end);
+        weights += conv->steps;
         if (conv->pools_sums)
-            pool(conv, job->sums);
-        conv->finish(conv, job->sums, lanes, channel);
-    }
+            efnn_pool_sums(conv, lanes->sums, 2);
+        conv->finish(conv, lanes, channel);
+    } while ((channel += 2) < conv->channels);
 }
 
 void efnn_conv(const void *parameters, int8_t *arena) {
     const efnn_conv_t *conv = parameters;
     uint32_t *const strips = (uint32_t *)(arena + conv->scratch);
-    efnn_dot_job job;
-    job.strips = strips;
-    job.sums = (int32_t *)strips + conv->runs * conv->run_bytes / 2 * EFNN_LANES;
-    job.sums_end = job.sums + conv->lane_rows * conv->pool_rows * TILE;
-    job.steps = conv->steps;
-    job.strip_skip = (conv->window_steps_apart - conv->steps) * EFNN_LANES * 4;
+    efnn_lanes lanes;
+    lanes.sums = (int32_t *)strips + conv->runs * conv->run_bytes / 2 * EFNN_LANES;
+    lanes.row_bytes = conv->out_row_bytes;
+    lanes.lane_bytes = conv->lane_rows * conv->out_row_bytes;
 
     int32_t next_row = 0, column = 0;
     do {
         const int8_t *in[EFNN_LANES];
         int32_t rows[EFNN_LANES], bytes[EFNN_LANES];
-        efnn_lanes lanes;
+        efnn_dot_job jobs[3];
         EFNN_ROLLED
         for (int lane = 0; lane < EFNN_LANES; lane++) {
             const int32_t out_row = efnn_min(next_row, conv->rows - conv->lane_rows);
             rows[lane] = out_row * conv->row_step - conv->rows_before;
             bytes[lane] = out_row * conv->byte_step + column * conv->column_step - conv->bytes_before;
             in[lane] = arena + (conv->input + rows[lane] * conv->row_bytes + bytes[lane]);
-            lanes.out[lane] = arena + conv->output + out_row * conv->out_row_bytes +
-                              (column >> (conv->pool_columns - 1)) * conv->out_pixel_bytes;
+            lanes.ends[lane] = arena + conv->output + (out_row + conv->lane_rows) * conv->out_row_bytes +
+                               (column >> (conv->pool_columns - 1)) * conv->out_pixel_bytes;
             lanes.repeated[lane] = next_row - out_row;
             if (++column == conv->columns)
                 column = 0, next_row += conv->lane_rows;
@@ -176,6 +200,6 @@ void efnn_conv(const void *parameters, int8_t *arena) {
             if ((rows[lane] | bytes[lane] | (conv->height - conv->runs - rows[lane]) |
                  (conv->row_bytes - conv->used_bytes - bytes[lane])) < 0)
                 clear_padding(conv, strips + lane, rows[lane], bytes[lane]);
-        compute_lanes(conv, &job, &lanes);
+        compute_lanes(conv, jobs, plan_jobs(jobs, conv, strips, rows), &lanes);
     } while (next_row < conv->rows);
 }

@@ -19,48 +19,70 @@ EFNN_INLINE void unpack(pair sums, efnn_word totals[2]) {
     totals[1] += (uint32_t)((int32_t)((uint32_t)sums.both - (uint32_t)sums.first) >> 8);
 }
 
-EFNN_NOINLINE static void dot(const efnn_word *x, const uint32_t *weights, int32_t steps,
-                              efnn_word totals[4]) {
-    pair low = {0, 0}, high = {0, 0};
-    const efnn_word *const rounds_end = x + (steps & ~7), *const end = x + steps;
+/* Adds `steps` steps of every unit to `totals`, and returns the weights that follow. */
+EFNN_NOINLINE static const uint32_t *add_span(const efnn_word *row, int32_t steps, const uint32_t *weights,
+                                              efnn_word *totals, const efnn_word *totals_end) {
+    const efnn_word *const rounds_end = row + (steps & ~7), *const end = row + steps;
     EFNN_ROLLED
-    for (; x != rounds_end; x += 8, weights += 16) {
-        EFNN_UNROLL(8)
-        for (int i = 0; i < 8; i++)
-            low = accumulate(low, x[i], weights[2 * i]), high = accumulate(high, x[i], weights[2 * i + 1]);
-    }
-    EFNN_ROLLED
-    for (; x != end; x++, weights += 2)
-        low = accumulate(low, *x, weights[0]), high = accumulate(high, *x, weights[1]);
-    unpack(low, totals);
-    unpack(high, totals + 2);
+    do {
+        pair low = {0, 0}, high = {0, 0};
+        const efnn_word *x = row;
+        EFNN_ROLLED
+        for (; x != rounds_end; x += 8, weights += 16) {
+            EFNN_UNROLL(8)
+            for (int i = 0; i < 8; i++)
+                low = accumulate(low, x[i], weights[2 * i]),
+                high = accumulate(high, x[i], weights[2 * i + 1]);
+        }
+        EFNN_ROLLED
+        for (; x != end; x++, weights += 2)
+            low = accumulate(low, *x, weights[0]), high = accumulate(high, *x, weights[1]);
+        unpack(low, totals);
+        unpack(high, totals + 2);
+    } while ((totals += 4) < totals_end);
+    return weights;
 }
 
+EFNN_NOINLINE static void requantize(const efnn_dense_t *layer, const efnn_int *totals, int8_t *out) {
+    const efnn_requantization r = layer->requantization;
+    const int32_t units = layer->units;
+    if (!layer->quick) {
+        EFNN_ROLLED
+        for (int32_t unit = 0; unit < units; unit++)
+            out[unit] = efnn_output(&r, unit, totals[unit]);
+        return;
+    }
+    EFNN_ROLLED
+    for (int32_t unit = 0; unit < units; unit++) {
+        const efnn_quick quick = efnn_make_quick(r.mantissas[unit], -r.exponents[unit], r.zero_point);
+        out[unit] = (int8_t)efnn_requantize_doubled(2 * totals[unit], quick);
+    }
+    if (r.table) {
+        EFNN_ROLLED
+        for (int32_t unit = 0; unit < units; unit++)
+            out[unit] = r.table[out[unit] + 128];
+    }
+}
+
+/* Scratch holds the row as int16, in the order 0, 2, 1, 3, and then the totals. */
 void efnn_dense(const void *parameters, int8_t *arena) {
     const efnn_dense_t *layer = parameters;
-    const efnn_requantization r = layer->requantization;
-    const int32_t steps = (layer->depth + 1) / 2, zero_point = layer->input_zero_point;
+    const uint32_t offset = efnn_halves(-layer->input_zero_point, -layer->input_zero_point);
+    const int32_t steps = layer->steps, units = layer->units;
+    efnn_word *const row = (efnn_word *)(arena + layer->scratch), *const totals = row + steps;
     const int8_t *in = arena + layer->input;
-    efnn_word *const x = (efnn_word *)(arena + layer->scratch);
     EFNN_ROLLED
-    for (efnn_half *to = (efnn_half *)x; to != (efnn_half *)(x + steps); to += 2, in += 2)
-        to[0] = (int16_t)(in[0] - zero_point), to[1] = (int16_t)(in[1] - zero_point);
-
-    /* The totals follow the row in scratch, so that requantising is one loop. */
-    efnn_word *const totals = x + steps;
-    const uint32_t *weights = layer->weights;
-    const int32_t units = layer->units;
-    EFNN_ROLLED
-    for (efnn_word *four = totals; four < totals + units; four += 4, weights += 2 * steps) {
-        four[0] = four[1] = four[2] = four[3] = 0;
-        int32_t done = 0;
-        EFNN_ROLLED
-        do
-            dot(x + done, weights + 2 * done, efnn_min(steps - done, SAFE_STEPS), four);
-        while ((done += SAFE_STEPS) < steps);
+    for (efnn_word *to = row; to != totals; to += 2, in += 4) {
+        const uint32_t bytes = efnn_load4(in);
+        to[0] = efnn_add_even(offset, bytes), to[1] = efnn_add_odd(offset, bytes);
     }
-    int8_t *const out = arena + layer->output;
+    const int32_t *bias = layer->requantization.biases;
     EFNN_ROLLED
-    for (int32_t unit = 0; unit < units; unit++)
-        out[unit] = efnn_output(&r, unit, (int32_t)(totals[unit] + (uint32_t)r.biases[unit]));
+    for (efnn_int *to = (efnn_int *)totals; to < (efnn_int *)totals + units; to += 4, bias += 4)
+        to[0] = bias[0], to[1] = bias[1], to[2] = bias[2], to[3] = bias[3];
+    const uint32_t *weights = layer->weights;
+    EFNN_ROLLED
+    for (int32_t done = 0; done < steps; done += SAFE_STEPS)
+        weights = add_span(row + done, efnn_min(steps - done, SAFE_STEPS), weights, totals, totals + units);
+    requantize(layer, (const efnn_int *)totals, arena + layer->output);
 }

@@ -5,58 +5,132 @@
 #define BIAS_WORDS 4
 #define QUICK_WORDS 12
 
-/* Each tap is two offsets in bytes: of its pixel and of its weights. */
-static const efnn_int *list_taps(const efnn_window *w, efnn_place place, efnn_int *tap) {
+/* Some groups of four channels, at one pixel. */
+typedef struct {
+    const int32_t *taps_end;
+    const int8_t *in;
+    const uint32_t *groups;
+    uint32_t offset;      /* less the input's zero point, in both halves */
+    const int32_t *taps;  /* each two offsets in bytes: of its pixel in `in`, and of its weights in a group */
+    int32_t weight_bytes; /* of a group, with its biases */
+    int8_t *out;
+    const int8_t *out_end;
+} job;
+
+#if EFNN_DSP
+
+/* r0-r3 are the sums, r4 the next tap, and r5-r7 `in`, the group and `offset`. The stack holds the rest of
+ * the job and the way into the loop, which is unrolled nine times. */
+/* clang-format off */
+#define OUTPUT(sum)                         \
+    "    ldm r6!, {r8-r10}\n"               \
+    "    smmlar r8, " sum ", r8, r9\n"      \
+    "    add r8, r8, " sum ", asr #31\n"    \
+    "    asr r8, r8, r10\n"                 \
+    "    ssat r8, #8, r8\n"                 \
+    "    strb r8, [r11], #1\n"
+
+EFNN_ASSEMBLY static void filter(EFNN_UNUSED const job *j) {
+    __asm__("    push {r4-r11, lr}\n"
+            "    ldm r0, {r4-r11}\n"
+            "    mov lr, r4\n"
+            "    sub r0, r4, r8\n"
+            "    subs r0, #8\n"             /* 8 * (taps - 1) */
+            "    movs r1, #72\n"
+            "    udiv r2, r0, r1\n"
+            "    mls r0, r1, r2, r0\n"
+            "    rsb r0, r0, #64\n"         /* 8 * the taps to leave out of the first round */
+            "    adr.w r12, 2f\n"
+            "    add r0, r0, r0, lsl #2\n"  /* A tap is 40 bytes of code. */
+            "    add r12, r0\n"
+            "    orr r12, r12, #1\n"
+            "    push {r8-r12}\n"
+            "1:  ldm r6, {r0-r3}\n"
+            "    ldr r4, [sp]\n"
+            "    ldr pc, [sp, #16]\n"
+            "    .balign 4\n"
+            "2:  .rept 9\n"
+            "    ldrd r8, r9, [r4], #8\n"
+            "    ldr.w r8, [r5, r8]\n"
+            "    add.w r9, r6, r9\n"
+            "    ldrd r11, r12, [r9]\n"
+            "    sxtab16 r10, r7, r8\n"
+            "    sxtab16 r8, r7, r8, ror #8\n"
+            "    smlabb r0, r10, r11, r0\n"
+            "    smlatt r2, r10, r11, r2\n"
+            "    smlabb r1, r8, r12, r1\n"
+            "    smlatt r3, r8, r12, r3\n"
+            "    .endr\n"
+            "    cmp r4, lr\n"
+            "    bne 2b\n"
+            "    ldm sp, {r4, r8, r11, r12}\n"
+            "    add r6, r8\n"
+                 OUTPUT("r0") OUTPUT("r1") OUTPUT("r2") OUTPUT("r3")
+            "    str r11, [sp, #8]\n"
+            "    adds r5, #4\n"
+            "    cmp r11, r12\n"
+            "    bne 1b\n"
+            "    add sp, #20\n"
+            "    pop {r4-r11, pc}\n");
+}
+/* clang-format on */
+
+#else
+
+static void filter(const job *j) {
+    const int8_t *in = j->in, *group = (const int8_t *)j->groups;
+    for (int8_t *out = j->out; out != j->out_end; in += 4, group += j->weight_bytes + 4 * QUICK_WORDS)
+        for (int i = 0; i < 4; i++) {
+            int32_t sum = ((const efnn_int *)group)[i];
+            for (const efnn_int *tap = j->taps; tap != j->taps_end; tap += 2)
+                sum += (in[tap[0] + i] + efnn_low(j->offset)) *
+                       ((const efnn_half *)(group + tap[1]))[i % 2 * 2 + i / 2];
+            const efnn_int *words = (const efnn_int *)(group + j->weight_bytes) + 3 * i;
+            const efnn_quick quick = {words[0], words[1], words[2]};
+            *out++ = (int8_t)efnn_requantize_doubled(sum, quick);
+        }
+}
+
+#endif
+
+EFNN_NOINLINE static const int32_t *list_taps(const efnn_window *w, efnn_place place, efnn_int *tap) {
+    const uint32_t width = (uint32_t)w->width;
+    const int32_t channels = w->channels, size_x = w->size_x, dilation_x = w->dilation_x;
     EFNN_ROLLED
     for (int32_t i = 0, y = place.top; i < w->size_y; i++, y += w->dilation_y) {
+        if (y < 0 || y >= w->height)
+            continue;
+        const int32_t row = place.image + y * w->width * channels,
+                      end = 4 * BIAS_WORDS + 8 * (i + 1) * size_x;
         EFNN_ROLLED
-        for (int32_t j = 0, x = place.left; j < w->size_x; j++, x += w->dilation_x)
-            if (y >= 0 && y < w->height && x >= 0 && x < w->width) {
-                *tap++ = place.image + (y * w->width + x) * w->channels;
-                *tap++ = 4 * BIAS_WORDS + 8 * (i * w->size_x + j);
-            }
+        for (int32_t x = place.left, weights = end - 8 * size_x; weights != end;
+             weights += 8, x += dilation_x)
+            if ((uint32_t)x < width)
+                *tap++ = row + x * channels, *tap++ = weights;
     }
     return tap;
 }
 
-EFNN_INLINE int8_t requantize(int32_t doubled, const efnn_int *words) {
-    const efnn_quick quick = {words[0], words[1], words[2]};
-    return (int8_t)efnn_requantize_doubled(doubled, quick);
-}
-
-EFNN_NOINLINE static void filter_pixel(const efnn_depthwise_t *layer, const int8_t *in, int8_t *out,
-                                       const efnn_int *taps, const efnn_int *taps_end) {
-    const uint32_t offset = efnn_halves(-layer->input_zero_point, -layer->input_zero_point);
-    const int32_t channels = layer->window.channels;
-    const int32_t weight_words = 2 * layer->window.size_y * layer->window.size_x;
-    const efnn_int *group = (const efnn_int *)layer->groups;
-    EFNN_ROLLED
-    for (int32_t next = 0; next < channels; next += 4) {
-        const int32_t channel = efnn_min(next, channels - 4); /* A last, short group overlaps. */
-        const int8_t *const from = in + channel;
-        int32_t a = group[0], b = group[1], c = group[2], d = group[3];
-        EFNN_ROLLED
-        for (const efnn_int *tap = taps; tap != taps_end; tap += 2) {
-            const uint32_t bytes = efnn_load4(from + tap[0]);
-            const efnn_word *weights = (const efnn_word *)((const int8_t *)group + tap[1]);
-            const uint32_t even = efnn_add_even(offset, bytes), odd = efnn_add_odd(offset, bytes);
-            a = efnn_mac_low(even, weights[0], a), c = efnn_mac_high(even, weights[0], c);
-            b = efnn_mac_low(odd, weights[1], b), d = efnn_mac_high(odd, weights[1], d);
-        }
-        group += BIAS_WORDS + weight_words;
-        int8_t *const to = out + channel;
-        to[0] = requantize(a, group), to[1] = requantize(b, group + 3);
-        to[2] = requantize(c, group + 6), to[3] = requantize(d, group + 9);
-        group += QUICK_WORDS;
-    }
-}
-
+/* Needs at least four channels, and a tap on the image for every output. */
 void efnn_depthwise(const void *parameters, int8_t *arena) {
     const efnn_depthwise_t *layer = parameters;
     const efnn_window *w = &layer->window;
+    const int32_t channels = w->channels, whole = channels & ~3;
     efnn_int *const taps = (efnn_int *)(arena + layer->scratch);
+    job j;
+    j.offset = efnn_halves(-layer->input_zero_point, -layer->input_zero_point);
+    j.taps = taps;
+    j.weight_bytes = 4 * BIAS_WORDS + 8 * w->size_y * w->size_x;
     EFNN_ROLLED
-    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++)
-        filter_pixel(layer, arena + layer->input, arena + layer->output + pixel * w->channels, taps,
-                     list_taps(w, efnn_place_window(w, pixel), taps));
+    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++) {
+        j.taps_end = list_taps(w, efnn_place_window(w, pixel), taps);
+        j.in = arena + layer->input, j.groups = layer->groups;
+        j.out = arena + layer->output + pixel * channels, j.out_end = j.out + whole;
+        filter(&j);
+        if (whole < channels) { /* The last group overlaps the one before. */
+            j.groups += whole / 4 * (j.weight_bytes / 4 + QUICK_WORDS);
+            j.in += channels - 4, j.out += channels - 4, j.out_end = j.out + 4;
+            filter(&j);
+        }
+    }
 }

@@ -37,15 +37,15 @@
 #define START(sum, x, w) "    smuad " sum ", " x ", " w "\n"
 #define ADD(sum, x, w)   "    smlad " sum ", " x ", " w ", " sum "\n"
 
-/* The stack holds the job's first six words, then the end of the weights and the way into the loop. */
+/* The stack holds two biases, sums, strip_skip, sums_end, the weights, their end and the way into the loop. */
 #define DOT(unpack, step_bytes, second)                                                           \
     "    push {r4-r11, lr}\n"                                                                     \
-    "    ldm r0, {r1-r8}\n"                                                                       \
-    "    mov r0, r8\n"                      /* steps */                                           \
-    "    mov r8, r7\n"                                                                            \
-    "    add r7, r6, r0, lsl #2\n"                                                                \
+    "    ldm r0, {r3-r5, r8-r10}\n"                                                               \
+    "    add r6, r1, r9, lsl #2\n"                                                                \
+    "    ldrd r1, r2, [r2]\n"                                                                     \
+    "    add r7, r6, r10, lsl #2\n"                                                               \
     "    adds r7, #4\n"                                                                           \
-    "    rsbs r0, r0, #1\n"                 /* The first step stands before the loop. */          \
+    "    rsbs r0, r10, #1\n"                /* The first step stands before the loop. */          \
     "    ite eq\n"                                                                                \
     "    moveq r0, #16\n"                                                                         \
     "    andne r0, r0, #15\n"               /* steps to leave out of the first round */           \
@@ -83,20 +83,22 @@
                                   "    add " sum ", r10, " sum ", asr #7\n"
 /* clang-format on */
 
-__attribute__((naked, aligned(4))) void efnn_dot_packed(const efnn_dot_job *job __attribute__((unused))) {
+EFNN_ASSEMBLY void efnn_dot_packed(EFNN_UNUSED const efnn_dot_job *job, EFNN_UNUSED const uint32_t *weights,
+                                   EFNN_UNUSED const int32_t biases[2]) {
     __asm__(DOT("", "56", SECOND_PACKED));
 }
 
-__attribute__((naked, aligned(4))) void efnn_dot_plain(const efnn_dot_job *job __attribute__((unused))) {
+EFNN_ASSEMBLY void efnn_dot_plain(EFNN_UNUSED const efnn_dot_job *job, EFNN_UNUSED const uint32_t *weights,
+                                  EFNN_UNUSED const int32_t biases[2]) {
     __asm__(DOT("    sxtb16 r10, r10, ror #8\n", "60", SECOND_PLAIN));
 }
 
 #else
 
 /* A step is eight int16 in a row, which is one vector. */
-EFNN_INLINE void dot(const efnn_dot_job *job, int packed) {
+EFNN_INLINE void dot(const efnn_dot_job *job, const uint32_t *words, const int32_t biases[2], int packed) {
     const efnn_half *strips = (const efnn_half *)job->strips;
-    const efnn_half *const weights = (const efnn_half *)job->weights;
+    const efnn_half *const weights = (const efnn_half *)(words + job->first_step);
     const int32_t steps = job->steps;
     for (efnn_int *sums = job->sums; sums != job->sums_end; sums += 2 * EFNN_LANES) {
         int32_t first[2 * EFNN_LANES] = {0}, second[2 * EFNN_LANES] = {0};
@@ -107,19 +109,19 @@ EFNN_INLINE void dot(const efnn_dot_job *job, int packed) {
                 second[i] += strips[i] * ((packed ? both - low : both) >> 8);
             }
         for (int lane = 0; lane < EFNN_LANES; lane++) {
-            sums[lane] = 2 * (first[2 * lane] + first[2 * lane + 1]) + job->biases[0];
-            sums[EFNN_LANES + lane] = 2 * (second[2 * lane] + second[2 * lane + 1]) + job->biases[1];
+            sums[lane] = 2 * (first[2 * lane] + first[2 * lane + 1]) + biases[0];
+            sums[EFNN_LANES + lane] = 2 * (second[2 * lane] + second[2 * lane + 1]) + biases[1];
         }
         strips += job->strip_skip / 2;
     }
 }
 
-void efnn_dot_packed(const efnn_dot_job *job) {
-    dot(job, 1);
+void efnn_dot_packed(const efnn_dot_job *job, const uint32_t *weights, const int32_t biases[2]) {
+    dot(job, weights, biases, 1);
 }
 
-void efnn_dot_plain(const efnn_dot_job *job) {
-    dot(job, 0);
+void efnn_dot_plain(const efnn_dot_job *job, const uint32_t *weights, const int32_t biases[2]) {
+    dot(job, weights, biases, 0);
 }
 
 #endif

@@ -46,43 +46,39 @@ void efnn_mul_flat(const void *parameters, int8_t *arena) {
     }
 }
 
-/* With b fixed, either operator starts with one multiply-add. Lines run backwards, so that the offset is the
- * counter too. */
+/* With b fixed for a whole line, either operator starts with one multiply-add. */
 void efnn_add_spread(const void *parameters, int8_t *arena) {
     const efnn_add_t *layer = parameters;
     const efnn_operands *o = &layer->operands;
     const efnn_sum sum = layer->sum;
-    const int32_t step = o->step, last = (o->count - 1) * step;
+    const int32_t step = o->step, span = o->count * step;
+    const int8_t *b = operand_b(o, arena), *const b_end = b + o->lines, *a = arena + o->a + span;
     EFNN_ROLLED
-    for (int32_t line = 0; line < o->lines; line++) {
-        const int32_t b = operand_b(o, arena)[line];
-        const int8_t *const a = arena + o->a + line * o->line_step;
-        int8_t *const out = arena + o->output + line * o->line_step;
-        int32_t at = last;
+    for (int8_t *out = arena + o->output + span; b != b_end; a += o->a_line_step, out += o->line_step) {
+        const int32_t fixed = *b++;
+        int32_t at = -span;
         EFNN_ROLLED
         do
-            out[at] = (int8_t)efnn_apply_sum(sum, a[at], b);
-        while ((at -= step) >= 0);
+            out[at] = (int8_t)efnn_apply_sum(sum, a[at], fixed);
+        while (efnn_advance(&at, step));
     }
 }
 
 void efnn_mul_spread(const void *parameters, int8_t *arena) {
     const efnn_mul_t *layer = parameters;
     const efnn_operands *o = &layer->operands;
-    const efnn_product p = layer->product;
-    const efnn_quick quick = efnn_make_quick(p.mantissa, p.shift, p.zero_point);
-    const int32_t step = o->step, last = (o->count - 1) * step;
+    const efnn_product *p = &layer->product;
+    const efnn_quick quick = efnn_make_quick(p->mantissa, p->shift, p->zero_point);
+    const int32_t step = o->step, span = o->count * step;
+    const int8_t *b = operand_b(o, arena), *const b_end = b + o->lines, *a = arena + o->a + span;
     EFNN_ROLLED
-    for (int32_t line = 0; line < o->lines; line++) {
-        const int32_t gain = 2 * (operand_b(o, arena)[line] - p.zero_b),
-                      offset = efnn_opaque(-p.zero_a * gain);
-        const int8_t *const a = arena + o->a + line * o->line_step;
-        int8_t *const out = arena + o->output + line * o->line_step;
-        int32_t at = last;
+    for (int8_t *out = arena + o->output + span; b != b_end; a += o->a_line_step, out += o->line_step) {
+        const int32_t gain = efnn_opaque(2 * (*b++ - p->zero_b)), offset = efnn_opaque(-p->zero_a * gain);
+        int32_t at = -span;
         EFNN_ROLLED
         do
             out[at] = (int8_t)efnn_requantize_doubled(a[at] * gain + offset, quick);
-        while ((at -= step) >= 0);
+        while (efnn_advance(&at, step));
     }
 }
 
@@ -97,13 +93,13 @@ void efnn_binary_any(const void *parameters, int8_t *arena) {
     EFNN_ROLLED
     for (int32_t line = 0; line < efnn_max(o->lines, 1); line++) {
         EFNN_ROLLED
-        for (int32_t i = 0, at = line * o->line_step; i < o->count; i++, at += o->step) {
-            const int32_t a = arena[o->a + at] - layer->zero_a;
+        for (int32_t i = 0, at = 0; i < o->count; i++, at += o->step) {
+            const int32_t a = arena[o->a + line * o->a_line_step + at] - layer->zero_a;
             const int32_t b = operand_b(o, arena)[o->lines ? line : i] - layer->zero_b;
             const int32_t result =
                 layer->sign_a ? layer->sign_a * term(a, layer->for_a) + layer->sign_b * term(b, layer->for_b)
                               : a * b;
-            arena[o->output + at] =
+            arena[o->output + line * o->line_step + at] =
                 (int8_t)efnn_requantize(result, m.mantissa, m.exponent, layer->zero_point);
         }
     }

@@ -27,6 +27,8 @@ typedef struct {
 
 #if defined(__GNUC__) && defined(__ARM_ARCH_7EM__)
 #define EFNN_DSP 1
+#define EFNN_ASSEMBLY __attribute__((naked, noinline, aligned(4)))
+#define EFNN_UNUSED __attribute__((unused))
 /* Left to itself clang unrolls every loop, which triples the code. */
 #define EFNN_PRAGMA(text) _Pragma(#text)
 #define EFNN_UNROLL(times) EFNN_PRAGMA(GCC unroll times)
@@ -92,16 +94,6 @@ EFNN_INLINE int32_t efnn_mac_halves(uint32_t a, uint32_t b, int32_t sum) {
     return sum;
 }
 
-EFNN_INLINE int32_t efnn_mac_low(uint32_t a, uint32_t b, int32_t sum) {
-    __asm__("smlabb %0, %1, %2, %0" : "+r"(sum) : "r"(a), "r"(b));
-    return sum;
-}
-
-EFNN_INLINE int32_t efnn_mac_high(uint32_t a, uint32_t b, int32_t sum) {
-    __asm__("smlatt %0, %1, %2, %0" : "+r"(sum) : "r"(a), "r"(b));
-    return sum;
-}
-
 EFNN_INLINE uint32_t efnn_max_bytes(uint32_t a, uint32_t b) {
     uint32_t result;
     __asm__("ssub8 %0, %1, %2\n\tsel %0, %1, %2" : "=&r"(result) : "r"(a), "r"(b) : "cc");
@@ -113,6 +105,10 @@ EFNN_INLINE int32_t efnn_mac_top(int32_t a, int32_t b, int32_t sum) {
     int32_t result;
     __asm__("smmlar %0, %1, %2, %3" : "=r"(result) : "r"(a), "r"(b), "r"(sum));
     return result;
+}
+
+EFNN_INLINE int32_t efnn_leading_zeros(uint32_t x) {
+    return __builtin_clz(x);
 }
 
 EFNN_INLINE int32_t efnn_saturate(int32_t x) {
@@ -139,14 +135,6 @@ EFNN_INLINE int32_t efnn_mac_halves(uint32_t a, uint32_t b, int32_t sum) {
     return (int32_t)((uint32_t)sum + (uint32_t)(efnn_low(a) * efnn_low(b) + efnn_high(a) * efnn_high(b)));
 }
 
-EFNN_INLINE int32_t efnn_mac_low(uint32_t a, uint32_t b, int32_t sum) {
-    return sum + efnn_low(a) * efnn_low(b);
-}
-
-EFNN_INLINE int32_t efnn_mac_high(uint32_t a, uint32_t b, int32_t sum) {
-    return sum + efnn_high(a) * efnn_high(b);
-}
-
 EFNN_INLINE uint32_t efnn_max_bytes(uint32_t a, uint32_t b) {
     uint32_t result = 0;
     for (int bit = 0; bit < 32; bit += 8)
@@ -158,13 +146,21 @@ EFNN_INLINE int32_t efnn_mac_top(int32_t a, int32_t b, int32_t sum) {
     return sum + (int32_t)(((int64_t)a * b + 0x80000000) >> 32);
 }
 
+EFNN_INLINE int32_t efnn_leading_zeros(uint32_t x) {
+    int32_t count = 0;
+    for (; x < 0x80000000u; x <<= 1)
+        count++;
+    return count;
+}
+
 EFNN_INLINE int32_t efnn_saturate(int32_t x) {
     return efnn_min(efnn_max(x, -128), 127);
 }
 
 #endif
 
-/* x, with its origin hidden from the optimiser, which would otherwise redo its sum inside a loop. */
+/* x, with its origin hidden. The optimiser would give each array in a loop its own pointer, and run out of
+ * registers; hiding the shared offset stops that. */
 EFNN_INLINE int32_t efnn_opaque(int32_t x) {
 #if EFNN_DSP
     __asm__("" : "+r"(x));
@@ -175,6 +171,11 @@ EFNN_INLINE int32_t efnn_opaque(int32_t x) {
 /* a * b / 2^31. Halves round up. */
 EFNN_INLINE int32_t efnn_multiply(int32_t a, int32_t b) {
     return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+}
+
+/* The same in one instruction, for an `a` under 2^30 in size. */
+EFNN_INLINE int32_t efnn_multiply_small(int32_t a, int32_t b) {
+    return efnn_mac_top(2 * a, b, 0);
 }
 
 /* x / 2^bits, for 1 to 32 bits. Halves round away from zero. */
@@ -215,6 +216,12 @@ EFNN_INLINE int32_t efnn_requantize_doubled(int32_t doubled, efnn_quick quick) {
                          quick.shift);
 }
 
+/* Loops count an offset up to zero from the end of their arrays, so that it is the counter too. */
+EFNN_INLINE int efnn_advance(int32_t *at, int32_t step) {
+    *at = efnn_opaque(*at) + step;
+    return *at != 0;
+}
+
 EFNN_INLINE int32_t efnn_apply_sum(efnn_sum sum, int32_t a, int32_t b) {
     const uint32_t of_b = (uint32_t)b * (uint32_t)sum.gain_b + (uint32_t)sum.offset;
     return efnn_saturate((int32_t)((uint32_t)a * (uint32_t)sum.gain_a + of_b) >> sum.shift);
@@ -233,11 +240,12 @@ EFNN_INLINE efnn_place efnn_place_window(const efnn_window *w, int32_t pixel) {
     return place;
 }
 
-/* The largest, byte by byte, of `best` and the words at in + last, in + last - step, ... in. */
-EFNN_INLINE uint32_t efnn_max_columns(const int8_t *in, int32_t last, int32_t step, uint32_t best) {
+/* The largest, byte by byte, of `best` and the words every `step` bytes over the `span` bytes before `end`.
+ */
+EFNN_INLINE uint32_t efnn_max_columns(const int8_t *end, int32_t span, int32_t step, uint32_t best) {
     EFNN_ROLLED
-    for (; last >= 0; last -= step)
-        best = efnn_max_bytes(best, efnn_load4(in + last));
+    for (int32_t at = -span; at; at = efnn_opaque(at) + step)
+        best = efnn_max_bytes(best, efnn_load4(end + at));
     return best;
 }
 

@@ -25,13 +25,13 @@ void efnn_max_pool(const void *parameters, int8_t *arena) {
     EFNN_ROLLED
     for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++, out += channels) {
         const patch p = find_patch(layer, arena, pixel);
+        const int32_t span = p.columns * channels;
         EFNN_ROLLED
         for (int32_t channel = 0; channel < channels; channel += 4) {
             uint32_t best = 0x80808080;
             EFNN_ROLLED
             for (int32_t row = 0; row < p.rows; row++)
-                best = efnn_max_columns(p.corner + row * row_bytes + channel, (p.columns - 1) * channels,
-                                        channels, best);
+                best = efnn_max_columns(p.corner + row * row_bytes + span + channel, span, channels, best);
             efnn_store_up_to4(out + channel, best, channels - channel);
         }
     }

@@ -9,15 +9,15 @@ void efnn_sum_columns(const int8_t *in, int32_t count, int32_t row_bytes, int32_
     for (; count > 0; count -= SAFE_COUNT) {
         const int32_t rows = efnn_min(count, SAFE_COUNT);
         uint32_t even = 0, odd = 0;
-        int32_t at = (rows - 1) * row_bytes;
+        int32_t at = -rows * row_bytes;
+        in -= at;
         EFNN_ROLLED
         do {
             const uint32_t bytes = efnn_load4(in + at);
             even = efnn_add_even(even, bytes), odd = efnn_add_odd(odd, bytes);
-        } while ((at -= row_bytes) >= 0);
+        } while (efnn_advance(&at, row_bytes));
         sums[0] += efnn_low(even), sums[1] += efnn_low(odd);
         sums[2] += efnn_high(even), sums[3] += efnn_high(odd);
-        in += rows * row_bytes;
     }
 }
 
@@ -62,7 +62,8 @@ void efnn_reduce_sum(const void *parameters, int8_t *arena) {
 EFNN_INLINE int8_t max_row(const int8_t *in, int32_t count) {
     if (count < 4)
         return (int8_t)efnn_max(efnn_max(in[0], in[count / 2]), in[count - 1]);
-    uint32_t best = efnn_max_columns(in, (count - 1) / 4 * 4 - 4, 4, efnn_load4(in + count - 4));
+    const int32_t span = (count - 1) & ~3;
+    uint32_t best = efnn_max_columns(in + span, span, 4, efnn_load4(in + count - 4));
     best = efnn_max_bytes(best, best >> 16);
     return (int8_t)efnn_max_bytes(best, best >> 8);
 }
@@ -81,9 +82,9 @@ void efnn_reduce_max(const void *parameters, int8_t *arena) {
         }
         EFNN_ROLLED
         for (int32_t column = 0; column < inner; column += 4) {
-            const uint32_t best =
-                efnn_max_columns(in + column, last - inner, inner, efnn_load4(in + column + last));
-            efnn_store_up_to4(out + column, best, inner - column);
+            const int8_t *const at = in + last + column;
+            efnn_store_up_to4(out + column, efnn_max_columns(at, last, inner, efnn_load4(at)),
+                              inner - column);
         }
     }
 }

@@ -8,10 +8,12 @@ static int32_t exponential(int32_t x) {
     const int32_t quarter = 1 << 24, third = 715827883, exp_minus_eighth = 1895147668;
     if (x == 0)
         return INT32_MAX;
-    const int32_t near = (x & (quarter - 1)) - quarter, t = near * 32 + (1 << 28), t2 = efnn_multiply(t, t);
-    const int32_t cubic =
-        efnn_multiply(efnn_shift_right(efnn_multiply(t2, t2), 2) + efnn_multiply(t2, t), third);
-    int32_t result = exp_minus_eighth + efnn_multiply(exp_minus_eighth, t + efnn_shift_right(cubic + t2, 1));
+    const int32_t near = (x & (quarter - 1)) - quarter, t = near * 32 + (1 << 28),
+                  t2 = efnn_multiply_small(t, t);
+    const int32_t cubic = efnn_multiply_small(
+        efnn_shift_right(efnn_multiply_small(t2, t2), 2) + efnn_multiply_small(t2, t), third);
+    int32_t result =
+        exp_minus_eighth + efnn_multiply_small(t + efnn_shift_right(cubic + t2, 1), exp_minus_eighth);
     const int32_t *factor = exp_minus_power;
     EFNN_ROLLED
     for (int32_t bits = (near - x) >> 24; bits; bits >>= 1, factor++)
@@ -23,10 +25,10 @@ static int32_t exponential(int32_t x) {
 /* 1 / x in Q0, for x from 1 to 2 with 31 fraction bits, by three Newton steps in Q2. */
 static int32_t reciprocal(uint32_t x) {
     const int32_t half = (int32_t)(x >> 1);
-    int32_t estimate = 1515870810 + efnn_multiply(half, -1010580540); /* 48/17 - 32/17 * half */
+    int32_t estimate = 1515870810 + efnn_multiply_small(-1010580540, half); /* 48/17 - 32/17 * half */
     EFNN_ROLLED
     for (int step = 0; step < 3; step++)
-        estimate += 4 * efnn_multiply(estimate, (1 << 29) - efnn_multiply(half, estimate));
+        estimate += 4 * efnn_multiply_small((1 << 29) - efnn_multiply(half, estimate), estimate);
     return estimate >= 1 << 30 ? INT32_MAX : 2 * estimate;
 }
 
@@ -60,12 +62,9 @@ void efnn_softmax(const void *parameters, int8_t *arena) {
     int8_t *out = arena + layer->output;
     EFNN_ROLLED
     for (int32_t row = 0; row < layer->rows; row++) {
-        uint32_t total = exponentiate(layer, arena + layer->input + row * count, powers);
-        int32_t bits = 35;
-        EFNN_ROLLED
-        for (; total < 0x80000000u; total <<= 1)
-            bits--;
-        const int32_t inverse = reciprocal(total), shift = efnn_min(bits - 1, 31);
+        const uint32_t total = exponentiate(layer, arena + layer->input + row * count, powers);
+        const int32_t headroom = efnn_leading_zeros(total);
+        const int32_t inverse = reciprocal(total << headroom), shift = efnn_min(34 - headroom, 31);
         EFNN_ROLLED
         for (const efnn_int *power = powers; power != powers + count; power++)
             *out++ = (int8_t)efnn_saturate(((efnn_multiply(inverse, *power) >> shift) - 255) >> 1);
