@@ -24,28 +24,14 @@ class Dataset:
     address: str
     download: str = ""  # the address of the folder that holds the files; empty if we cannot fetch the set
     columns: dict[str, Any] = field(default_factory=dict)  # of labels.csv, where every file has the same
-    labels: dict[str, str] = field(default_factory=dict)  # record numbers, as in "1-3 7"
-    groups: list[str] = field(default_factory=list)
 
     def checksums(self) -> dict[str, str]:
         lines = (DATASETS / f"{self.name}.sha256").read_text(encoding="utf-8").splitlines()
         return {name: checksum for checksum, name in (line.split(maxsplit=1) for line in lines)}
 
     def rows(self) -> list[dict[str, Any]]:
-        """The rows of its labels.csv."""
-        rows = {Path(f).stem: {"file": f, **self.columns} for f in self.checksums() if not f.endswith(".DAT")}
-        for label, records in self.labels.items():
-            for record in _numbers(records):
-                rows[record]["label"] = label
-        for number, records in enumerate(self.groups, 1):
-            for record in _numbers(records):
-                rows[record]["group"] = f"incident_{number}"
-        return list(rows.values())
-
-
-def _numbers(ranges: str) -> list[str]:
-    bounds = [[int(number) for number in part.split("-")] for part in ranges.split()]
-    return [str(number) for bound in bounds for number in range(bound[0], bound[-1] + 1)]
+        """The rows of its labels.csv. Labels that differ from file to file are left for the user."""
+        return [{"file": f, "label": "", **self.columns} for f in self.checksums() if not f.endswith(".DAT")]
 
 
 def catalogue() -> dict[str, Dataset]:
@@ -85,6 +71,8 @@ def fetch(name: str, folder: Path, mirror: str | None = None) -> list[Path]:
     else:
         with replacing(folder / LABELS) as scratch:
             write_sheet(scratch, dataset.rows())
+        if "label" not in dataset.columns:
+            say(f"Fill in the label column of {folder / LABELS} from the authors' list at {dataset.address}.")
     if not (folder / "SOURCE.md").exists():
         credit = (
             f"{dataset.about}\n\n- Address: {dataset.address}\n"

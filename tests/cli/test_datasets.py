@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from edgefault.data import read_labelled
+from edgefault.data import find_recordings, read, read_labelled
 from edgefault.data.catalogue import catalogue
 
 RECORD = b"1.5\t2.5\n-1.5\t0.5\n0.25\t2.0\n"
@@ -45,8 +45,8 @@ def asked(tmp_path, monkeypatch):
     with serving(tmp_path) as (url, paths):
         (tmp_path / "catalogue.toml").write_text(
             f'[tiny]\nabout = "Two records."\ntask = "cause"\nlicence = "MIT"\ncredit = "Its makers"\n'
-            f'address = "{url}"\ndownload = "{url}"\ncolumns = {{ rate_hz = 4096, channels = "ia,va" }}\n'
-            'groups = ["1-2"]\nlabels = { tree = "1", animal = "2" }\n'
+            f'address = "{url}"\ndownload = "{url}"\ncolumns.label = "tree"\n'
+            f'columns.rate_hz = 4096\ncolumns.channels = "ia,va"\n'
         )
         yield paths
 
@@ -56,7 +56,6 @@ def test_every_set_has_its_licence_credit_and_address(cli):
     assert all(entry["licence"] and entry["credit"] and entry["address"] for entry in entries)
     fetchable = [catalogue()[entry["name"]] for entry in entries if entry["fetch"]]
     assert [len(dataset.rows()) for dataset in fetchable] == [143, 17]
-    assert all(row["label"] and row["group"] for dataset in fetchable for row in dataset.rows())
     assert "Licence: MIT" in cli("datasets", "list").out
 
 
@@ -68,7 +67,7 @@ def test_sets_that_cannot_be_fetched(cli, tmp_path):
 def test_a_fetched_set_is_a_labelled_folder_with_its_credit(cli, tmp_path, asked):
     assert len(cli("datasets", "fetch", "tiny", "-o", tmp_path / "out", "--json").json["files"]) == 2
     items = read_labelled(tmp_path / "out")
-    assert [(item.label, item.group) for item in items] == [("tree", "incident_1"), ("animal", "incident_1")]
+    assert [item.label for item in items] == ["tree", "tree"]
     assert items[0].recording.signal("va", need_scale=False).tolist() == [2.5, 0.5, 2]
     assert "Its makers" in (tmp_path / "out/SOURCE.md").read_text()
 
@@ -96,12 +95,9 @@ def test_a_users_files_are_never_replaced(cli, tmp_path, asked):
 @pytest.mark.parametrize("name", ["incipient_cn", "tree_contact_cn"])
 def test_the_catalogue_matches_the_real_files(cli, shared, tmp_path, name):
     with serving(shared / "data" / name) as (url, _):
-        assert cli("datasets", "fetch", name, "-o", tmp_path, "--mirror", url).code == 0
-    fetched, known = (
-        sorted(read_labelled(folder), key=lambda item: item.recording.path.name)
-        for folder in (tmp_path, shared / "data" / name)
-    )
-    assert [item.label for item in fetched] == [item.label for item in known]
-    pairs = {(ours.group, theirs.group) for ours, theirs in zip(fetched, known, strict=True)}
-    assert len(pairs) == len({item.group for item in known}) == len({item.group for item in fetched})
-    assert fetched[0].recording.has("vc")
+        finished = cli("datasets", "fetch", name, "-o", tmp_path, "--mirror", url)
+    assert finished.code == 0
+    assert ("Fill in the label column" in finished.err) == (name == "incipient_cn")
+    fetched, known = (find_recordings(folder) for folder in (tmp_path, shared / "data" / name))
+    assert sorted(path.name for path in fetched) == sorted(path.name for path in known)
+    assert read(fetched[0]).has("vc")
