@@ -31,5 +31,6 @@ def command(
         "weight_bytes": graph.weight_bytes,
         "files": [str(output / file_name) for file_name in compiled.files],
     }
-    summary = f"{graph.macs:,} MACs, {graph.weight_bytes:,} bytes of weights, an arena of {compiled.arena_bytes:,} bytes"
+    summary = f"{graph.macs:,} MACs, {graph.weight_bytes:,} bytes of weights, "
+    summary += f"an arena of {compiled.arena_bytes:,} bytes"
     show(result, as_json, f"Wrote {output / name}.h and the C beside it: {summary}.")

@@ -14,8 +14,8 @@ from edgefault.graph.model import WEIGHTED
 _ODD_METHODS = {"BATCH_MATMUL": "AddBatchMatMul", "PADV2": "AddPadV2"}
 
 _NOTES = """
-/* This version runs on TFLite Micro. The first call on an arena builds the interpreter inside it, so leave the
- * arena alone between calls, or zero it to start again. If the interpreter fails, these functions abort.
+/* This version runs on TFLite Micro. The first call on an arena builds the interpreter inside it, so leave
+ * the arena alone between calls, or zero it to start again. If the interpreter fails, these functions abort.
  *
  * The interpreter's share of the arena: {origin} */
 #define {upper}_TENSOR_ARENA_BYTES {tensor_bytes}
@@ -100,7 +100,7 @@ alignas(16) const uint8_t {name}_tflite[{size}] = {{{values}}};
 
 
 def dropin_files(tflite: bytes, name: str) -> dict[str, str]:
-    """`<name>.h`, `<name>.cc` and `<name>_tflite.cc`: they take the place of `<name>.h`, `<name>.c` and efnn*."""
+    """`<name>.h`, `<name>.cc` and `<name>_tflite.cc`, to take the place of the compiled network."""
     check_name(name)
     graph, proved = read_graph(tflite), interpreter_available()
     needed = smallest_arena_bytes(tflite) if proved else _estimated_arena_bytes(graph)
@@ -130,7 +130,7 @@ def _method(kind: str) -> str:
 
 
 def _cmsis_nn_bytes(graph: Graph) -> int:
-    """What CMSIS-NN's kernels ask for beyond the reference kernels: sums of weights, and two int16 windows."""
+    """What CMSIS-NN asks for beyond the reference kernels: sums of weights, and two int16 windows."""
     kept, passing = 0, [0]
     for operator in graph.operators:
         if operator.kind in WEIGHTED:
@@ -144,7 +144,7 @@ def _cmsis_nn_bytes(graph: Graph) -> int:
 
 
 def _estimated_arena_bytes(graph: Graph) -> int:
-    """Twice the most that tensors need at once, for a poor plan and scratch, and a record for everything."""
+    """Twice what tensors need at once, for a poor plan and scratch, and a record for everything."""
     last = {tensor: at for at, operator in enumerate(graph.operators) for tensor in operator.inputs}
     last |= dict.fromkeys(graph.outputs, len(graph.operators))
     alive, peak, records = list(graph.inputs), sum(tensor.size for tensor in graph.inputs), 2048

@@ -29,7 +29,7 @@ class LayerProfile:
 def first_wrong_layer(
     graph: Graph, emulator: Emulator, name: str, inputs: Sequence[np.ndarray]
 ) -> str | None:
-    """The first layer whose bytes differ from the reference's, on any example. `inputs` as for run_network."""
+    """The first layer whose bytes differ from the reference's on any example. Inputs as for run_network."""
     built = _Built(graph, emulator, name)
     blocks, wrong = built.compiled.program.blocks, len(built.compiled.program.blocks)
     for example in range(len(inputs[0])):

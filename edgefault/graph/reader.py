@@ -15,6 +15,8 @@ MAX_TENSOR_BYTES = 1 << 24
 MAX_RANK = 6
 # Keras emits these to compute a reshape's target. Every shape here is fixed, so they have no work to do.
 _SHAPE_ARITHMETIC = ("SHAPE", "STRIDED_SLICE", "PACK")
+_FROM_OPEN_BATCH = ("SPACE_TO_BATCH_ND", "GATHER", "REDUCE_PROD")
+_FIXED_BATCH = "give the model's Input batch_size=1 and convert it again"
 _KINDS = {code: name for name, code in vars(tflite.BuiltinOperator).items() if name.isupper()}
 _TYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
 _OPTIONS = {code: name for name, code in vars(tflite.BuiltinOptions).items() if name.endswith("Options")}
@@ -80,7 +82,8 @@ class _Reader:
         return _KINDS.get(number, f"code {number}")
 
     def operator(self, index: int, kind: str, stored: Any) -> Operator:
-        require(kind in PARSERS, f"not supported; build the layer from {', '.join(sorted(PARSERS))}")
+        if kind not in PARSERS:
+            raise Refusal(self.why_unsupported(kind, stored))
         operands = [at for at in _list(stored.InputsAsNumpy()) if at != -1]
         (output,) = _list(stored.OutputsAsNumpy())
         parts = Parts(
@@ -96,6 +99,17 @@ class _Reader:
         operator = PARSERS[kind](parts)
         check_scales(operator)
         return operator
+
+    def why_unsupported(self, kind: str, stored: Any) -> str:
+        if kind in _FROM_OPEN_BATCH:
+            return f"not supported. Keras emits it when the batch size is left open; {_FIXED_BATCH}"
+        if kind != "DEQUANTIZE":
+            return f"not supported; build the layer from {', '.join(sorted(PARSERS))}"
+        operators = (self.subgraph.Operators(at) for at in range(self.subgraph.OperatorsLength()))
+        for other in operators:
+            if stored.Outputs(0) in _list(other.InputsAsNumpy()):
+                return f"the converter left {self.kind(other)} in float; replace that layer"
+        return f"the output is float; {_FULL_INT8}"
 
     def stored_tensor(self, index: int) -> Any:
         if not 0 <= index < self.subgraph.TensorsLength():
@@ -136,7 +150,7 @@ class _Reader:
         kind = _TYPES.get(stored.Type(), "of an unknown type")
         require(kind == "int32", f"{what} is {kind}, not int32; {_FULL_INT8}")
         data = self.data(stored, "<i4", shape)
-        require(data is not None, f"{what} must be a constant; give the model a fixed batch size of 1")
+        require(data is not None, f"{what} must be a constant; {_FIXED_BATCH}")
         return self.tensors.setdefault(index, Tensor(index, _name(stored), shape, (1.0,), 0, data))
 
     def data(self, stored: Any, dtype: Any, shape: tuple[int, ...]) -> np.ndarray | None:

@@ -63,6 +63,12 @@ class Builder:
             fields["input"] = (source if isinstance(source, At) else self.at(source)) + start
         self.call("efnn_copy", "efnn_copy_t", {**fields, "output": output})
 
+    def fill(self, output: At, value: int) -> None:
+        """The whole of a buffer."""
+        self.call(
+            "efnn_fill", "efnn_fill_t", {"output": output, "words": output.buffer.size // 4, "value": value}
+        )
+
     def look_up(self, table: np.ndarray, source: At, output: At, count: int) -> None:
         fields = {"table": table, "input": source, "output": output, "count": count}
         self.call("efnn_lookup", "efnn_lookup_t", fields, may_overwrite=[source])

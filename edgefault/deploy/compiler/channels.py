@@ -43,6 +43,9 @@ class Channels:
         """Whether 256 * second + first fits an int16 for every pair of channels."""
         return bool(self.weights[1::2].min(initial=0) > -128)
 
+    def part(self, which: slice) -> "Channels":
+        return Channels(*(array[which] for array in vars(self).values()))
+
     def interleaved(self, other: "Channels") -> "Channels":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Channels(*(np.stack(pair, 1).reshape(-1, *pair[0].shape[1:]) for pair in pairs))
@@ -65,6 +68,16 @@ def channels_of(operator: Operator) -> Channels:
         weights = weights[:, None, None, :]
     elif operator.kind == "DEPTHWISE_CONV_2D":
         weights = weights.transpose(3, 1, 2, 0)
+    depth = operator.inputs[0].shape[-1]
+    # efnn_depthwise takes one filter for each of four or more channels. With a few channels otherwise, an
+    # ordinary convolution whose other weights are zero is the quicker.
+    if (
+        operator.kind != "FULLY_CONNECTED"
+        and weights.shape[3] == 1
+        and depth <= 8
+        and not len(weights) == depth >= 4
+    ):
+        weights = weights * np.eye(depth, dtype=np.int8).repeat(len(weights) // depth, 0)[:, None, None]
     mantissas, exponents = np.array(multipliers(operator)).T
     biases, zero_in, zero_out = operator.biases, operator.inputs[0].zero_point, operator.output.zero_point
     flat = weights.reshape(len(weights), -1)

@@ -11,7 +11,7 @@ from edgefault.deploy.compiler.channels import channels_of
 from edgefault.deploy.compiler.elementwise import short_product, short_sum
 from edgefault.deploy.compiler.layer import Layer, Network, Slot, is_identity, then
 from edgefault.deploy.compiler.tables import fold_tables
-from edgefault.deploy.compiler.tiling import is_dense, is_tiled, pool_shape
+from edgefault.deploy.compiler.tiling import is_dense, is_tiled, overruns, pool_shape
 from edgefault.graph import Graph, Tensor
 from edgefault.graph.model import BINARY
 
@@ -20,8 +20,8 @@ from edgefault.graph.model import BINARY
 Rule = Callable[[Layer, list[Layer | None]], tuple[list[Layer], Layer] | None]
 
 
-# A fused sum is a little slower, so it is only worth it where memory is within this share of its peak.
-_CROWDED = 0.75
+# A fused sum is a few instructions a value slower. It has to save this much, within this share of the peak.
+_WORTH_FUSING_BYTES, _CROWDED = 4096, 0.75
 
 
 def fuse(graph: Graph) -> Network:
@@ -32,7 +32,9 @@ def fuse(graph: Graph) -> Network:
         _apply(rule, network)
     live = live_bytes(network)
     crowded = {layer for layer, size in zip(network.layers, live, strict=True) if size > _CROWDED * max(live)}
-    _apply(partial(_residual, crowded), network)
+    _apply(
+        partial(_residual, {layer for layer in crowded if layer.output.size >= _WORTH_FUSING_BYTES}), network
+    )
     _apply(_join, network)
     orders = (network.layers, _depth_first(network))
     network.layers = min(
@@ -59,7 +61,7 @@ def _apply(rule: Rule, network: Network) -> None:
 def _is_quick_convolution(layer: Layer | None) -> bool:
     if not (layer and layer.main and is_tiled(layer.main)) or layer.merge or layer.pool:
         return False
-    return channels_of(layer.main).quick
+    return channels_of(layer.main).quick and not overruns(layer.main)
 
 
 def _is_flat(layer: Layer) -> bool:
@@ -83,7 +85,13 @@ def _glu(layer: Layer, sources: list[Layer | None]) -> tuple[list[Layer], Layer]
     value, gate = (sources[1], sources[0]) if side else (sources[0], sources[1])
     assert value.main and gate.main
     shapes = [
-        (op.window, op.weights.shape, op.inputs[0].shape, op.inputs[0].zero_point, op.output.shape)
+        (
+            op.window,
+            channels_of(op).weights.shape,
+            op.inputs[0].shape,
+            op.inputs[0].zero_point,
+            op.output.shape,
+        )
         for op in (value.main, gate.main)
     ]
     twins = value.inputs[0] is gate.inputs[0] and shapes[0] == shapes[1]
@@ -96,7 +104,7 @@ def _glu(layer: Layer, sources: list[Layer | None]) -> tuple[list[Layer], Layer]
 
 
 def _pool(layer: Layer, sources: list[Layer | None]) -> tuple[list[Layer], Layer] | None:
-    """Requantising never reorders values, so the pool can come first, if the table does not reorder either."""
+    """Requantising keeps values in order, so the pool can come first, if the table does so too."""
     source = sources[0]
     if layer.kind != "MAX_POOL_2D" or not (source and source.main and is_tiled(source.main)) or source.pool:
         return None
@@ -161,8 +169,8 @@ def _join(layer: Layer, sources: list[Layer | None]) -> None:
     for index, (part, source) in enumerate(zip(layer.main.inputs, sources, strict=True)):
         if source and source.main and (is_tiled(source.main) or is_dense(source.main)):
             width = source.main.output.shape[-1]
-            unmerged = source.gate or not source.merge
-            if unmerged and width == part.shape[-1] and (outer == 1 or axis == len(whole.shape) - 1):
+            movable = (source.gate or not source.merge) and not overruns(source.main)
+            if movable and width == part.shape[-1] and (outer == 1 or axis == len(whole.shape) - 1):
                 source.slot = Slot(layer.output, offset, width if outer == 1 else whole.shape[-1])
                 layer.joined.add(index)
         offset += part.size // outer

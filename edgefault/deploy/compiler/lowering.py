@@ -190,11 +190,7 @@ def _concatenation(builder: Builder, layer: Layer, operator: Operator, output: A
 
 
 def _pad(builder: Builder, layer: Layer, operator: Operator, output: At) -> None:
-    builder.call(
-        "efnn_fill",
-        "efnn_fill_t",
-        {"output": output, "words": output.buffer.size // 4, "value": operator.fill},
-    )
+    builder.fill(output, operator.fill)
     shape, steps = operator.inputs[0].shape, steps_of(operator.output.shape)
     start = sum(part.start * step for part, step in zip(operator.region, steps, strict=True))
     builder.copy(layer.inputs[0], output + start, list(zip(shape, steps_of(shape), steps, strict=True)))

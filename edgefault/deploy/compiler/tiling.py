@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from edgefault.deploy.compiler.channels import channels_of
 from edgefault.deploy.compiler.program import round_up
 from edgefault.graph import Operator
+from edgefault.graph.model import WEIGHTED
 
 LANES = 4
 _MAX_LANE_ROWS = 32
@@ -23,16 +24,19 @@ class Image:
     stride: tuple[int, int]
     before: tuple[int, int]
     out: tuple[int, int]
+    #: For a signal that does not fold into whole rows: the pixels of padding that a copy of it needs in
+    #: front. The output then runs on to the end of its last row.
+    copy_before: int | None = None
 
 
 def image_of(operator: Operator) -> Image | None:
-    """None for what efnn_conv cannot do: groups, batches and most two-dimensional dilation."""
+    """None for what efnn_conv cannot do: groups, batches and two-dimensional dilation."""
     source, window = operator.inputs[0], operator.window
-    if operator.kind not in ("CONV_2D", "FULLY_CONNECTED"):
+    if operator.kind not in WEIGHTED:
         return None
-    depth = operator.weights.shape[-1]
+    depth = channels_of(operator).weights.shape[3]
     pixels = source.size // depth
-    if operator.kind == "CONV_2D" and source.shape[3] != depth:
+    if operator.kind != "FULLY_CONNECTED" and source.shape[3] != depth:
         return None
     if window.size == window.stride == (1, 1):
         return Image((pixels, 1), depth, (1, 1), (1, 1), (0, 0), (pixels, 1))
@@ -46,13 +50,20 @@ def image_of(operator: Operator) -> Image | None:
     image, step = Image(shape, depth, size, stride, before, out), dilation[0]
     if dilation == [1, 1]:
         return image
+    if (shape[1], size[1], stride[0]) != (1, 1, 1):
+        return None
     # Folded into rows of `step` samples, a dilated signal has its taps one above the other.
-    if (shape[1], size[1], stride[0]) == (1, 1, 1) and not (
-        shape[0] % step or before[0] % step or out[0] % step
-    ):
-        folded = {"shape": (shape[0] // step, step), "out": (out[0] // step, step)}
-        return replace(image, stride=(1, 1), before=(before[0] // step, 0), **folded)  # type: ignore[arg-type]
-    return None
+    rows = -(-out[0] // step)
+    folded = replace(image, stride=(1, 1), out=(rows, step))
+    if shape[0] % step or before[0] % step or out[0] % step:
+        return replace(folded, shape=(rows + size[0] - 1, step), before=(0, 0), copy_before=before[0])
+    return replace(folded, shape=(shape[0] // step, step), before=(before[0] // step, 0))
+
+
+def overruns(operator: Operator) -> bool:
+    """Whether the kernel writes past the end of its output, which therefore needs a buffer to itself."""
+    image = image_of(operator)
+    return image is not None and image.copy_before is not None
 
 
 def is_dense(operator: Operator) -> bool:
@@ -73,7 +84,7 @@ def is_tiled(operator: Operator) -> bool:
     if image is None or is_dense(operator):
         return False
     counts = (
-        2 * len(operator.weights),
+        2 * operator.output.shape[-1],
         2 * max(image.size[0], image.stride[0]) * image.size[1] * image.depth,
     )
     return max(counts) <= _MAX_SHORT and channels_of(operator).doubles
@@ -82,7 +93,8 @@ def is_tiled(operator: Operator) -> bool:
 def pool_shape(convolution: Operator, pool: Operator) -> tuple[int, int] | None:
     """The pool's window as (down, across) in the convolution's image, if efnn_conv can do it."""
     image, window = image_of(convolution), pool.window
-    assert image
+    if image is None or overruns(convolution):
+        return None
     batch, *lengths, channels = pool.inputs[0].shape
     sizes, outs = list(window.size), list(pool.output.shape[1:3])
     tiles = all(size == step or out == 1 for size, step, out in zip(sizes, window.stride, outs, strict=True))

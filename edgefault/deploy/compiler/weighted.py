@@ -1,5 +1,6 @@
 """Kernels and packed weights for convolutions and dense layers."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,40 @@ from edgefault.deploy.compiler.builder import Builder, window_fields
 from edgefault.deploy.compiler.channels import Channels, channels_of, pack_pairs, padded
 from edgefault.deploy.compiler.elementwise import product_fields, sum_fields
 from edgefault.deploy.compiler.layer import Layer, is_identity
-from edgefault.deploy.compiler.program import At, Struct
-from edgefault.deploy.compiler.tiling import Tiling, choose_tiling, image_of, is_dense, is_tiled, pool_shape
+from edgefault.deploy.compiler.program import At, Buffer, Struct, round_up
+from edgefault.deploy.compiler.tiling import (
+    Image,
+    Tiling,
+    choose_tiling,
+    image_of,
+    is_dense,
+    is_tiled,
+    pool_shape,
+)
 from edgefault.graph import Operator
 
 _QUAD_ORDER = [0, 2, 1, 3]
+_DENSE_UNITS_AT_ONCE = 128  # Each needs four bytes of scratch.
 _DENSE_SPAN_STEPS = 128  # SAFE_STEPS in efnn_dense.c
 
 
 def lower_weighted(builder: Builder, layer: Layer, output: At) -> None:
     operator = layer.main
     assert operator
-    source, channels = builder.at(layer.inputs[0]), channels_of(operator)
+    source = builder.at(layer.inputs[0])
     pixel_bytes = layer.slot.pixel_bytes if layer.slot else operator.output.shape[-1]
     fields = {"input": source, "output": output, "input_zero_point": operator.inputs[0].zero_point}
-    requantization = channels.requantization(layer.table, operator.output.zero_point)
+
     if is_tiled(operator):
         _tiled(builder, layer, fields, pixel_bytes)
     elif is_dense(operator):
-        _dense(builder, operator, {**fields, "requantization": requantization}, pixel_bytes)
+        _dense(builder, layer, fields, pixel_bytes)
     elif _is_depthwise(operator):
         _depthwise(builder, operator, fields)
         if not is_identity(layer.table):
             builder.look_up(layer.table, output, output, layer.output.size)
     else:
+        requantization = channels_of(operator).requantization(layer.table, operator.output.zero_point)
         _direct(builder, operator, {**fields, "requantization": requantization})
 
 
@@ -40,6 +51,8 @@ def _tiled(builder: Builder, layer: Layer, fields: dict[str, Any], pixel_bytes: 
     image, channels = image_of(layer.main), channels_of(layer.main)
     pool = pool_shape(layer.main, layer.pool) if layer.pool else (1, 1)
     assert image and pool
+    if image.copy_before is not None:
+        _pad_to_whole_rows(builder, layer.main, image, fields)
     if layer.gate:
         channels = channels.interleaved(channels_of(layer.gate))
     tiling = choose_tiling(image, pool, len(channels.weights), builder.spare_bytes)
@@ -72,6 +85,15 @@ def _tiled(builder: Builder, layer: Layer, fields: dict[str, Any], pixel_bytes: 
         "pools_sums": int(pool != (1, 1) and not layer.gate),
     }
     builder.call("efnn_conv", "efnn_conv_t", fields, tiling.scratch_bytes, overwritten)
+
+
+def _pad_to_whole_rows(builder: Builder, operator: Operator, image: Image, fields: dict[str, Any]) -> None:
+    assert image.copy_before is not None
+    copy, output = At(Buffer(math.prod(image.shape) * image.depth)), fields["output"].buffer
+    builder.fill(copy, operator.inputs[0].zero_point)
+    builder.copy(fields["input"], copy + image.copy_before * image.depth, [(operator.inputs[0].size, 1, 1)])
+    fields["input"] = copy
+    output.size = round_up(math.prod(image.out) * operator.output.shape[-1], 4)
 
 
 def _geometry(tiling: Tiling) -> dict[str, int]:
@@ -117,19 +139,26 @@ def _in_quad_order(weights: np.ndarray) -> np.ndarray:
     return weights.reshape(len(weights), -1, 4)[..., _QUAD_ORDER].reshape(len(weights), -1)
 
 
-def _dense(builder: Builder, operator: Operator, fields: dict[str, Any], pixel_bytes: int) -> None:
-    channels = channels_of(operator)
-    units, _, _, depth = channels.weights.shape
-    weights = padded(channels.weights[:, 0, 0], 4, 4)
-    words = pack_pairs(_in_quad_order(weights), packed=True)
-    fours, steps = words.reshape(len(words) // 2, 2, -1).transpose(0, 2, 1), words.shape[1]
-    spans = [fours[:, at : at + _DENSE_SPAN_STEPS].ravel() for at in range(0, steps, _DENSE_SPAN_STEPS)]
-    fields |= {"weights": np.concatenate(spans), "steps": steps, "units": units, "quick": int(channels.quick)}
-    fields["requantization"]["biases"] = padded(fields["requantization"]["biases"], 4)
-    scratch_bytes = 4 * (steps + len(weights))
-    for row in range(operator.output.size // units):
-        places = {"input": fields["input"] + row * depth, "output": fields["output"] + row * pixel_bytes}
-        builder.call("efnn_dense", "efnn_dense_t", fields | places, scratch_bytes)
+def _dense(builder: Builder, layer: Layer, fields: dict[str, Any], pixel_bytes: int) -> None:
+    assert layer.main
+    every = channels_of(layer.main)
+    units, _, _, depth = every.weights.shape
+    for first in range(0, units, _DENSE_UNITS_AT_ONCE):
+        channels = every.part(slice(first, first + _DENSE_UNITS_AT_ONCE))
+        weights = padded(channels.weights[:, 0, 0], 4, 4)
+        words = pack_pairs(_in_quad_order(weights), packed=True)
+        fours, steps = words.reshape(len(words) // 2, 2, -1).transpose(0, 2, 1), words.shape[1]
+        spans = [fours[:, at : at + _DENSE_SPAN_STEPS].ravel() for at in range(0, steps, _DENSE_SPAN_STEPS)]
+        requantization = channels.requantization(layer.table, layer.main.output.zero_point)
+        requantization["biases"] = padded(requantization["biases"], 4)
+        part = {"weights": np.concatenate(spans), "requantization": requantization, "steps": steps}
+        part |= {"units": len(channels.weights), "quick": int(channels.quick)}
+        for row in range(layer.output.size // units):
+            places = {
+                "input": fields["input"] + row * depth,
+                "output": fields["output"] + row * pixel_bytes + first,
+            }
+            builder.call("efnn_dense", "efnn_dense_t", fields | part | places, 4 * (steps + len(weights)))
 
 
 def _is_depthwise(operator: Operator) -> bool:

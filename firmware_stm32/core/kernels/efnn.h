@@ -205,9 +205,6 @@ typedef struct {
 } efnn_reduce_sum_t;
 efnn_kernel efnn_reduce_sum;
 
-/* Adds to sums[0..3] four neighbouring columns of `count` rows. */
-void efnn_sum_columns(const int8_t *in, int32_t count, int32_t row_bytes, int32_t sums[4]);
-
 typedef struct {
     efnn_window window;
     int32_t input, output;

@@ -1,5 +1,5 @@
-/* Depthwise convolution of four channels at a time. The taps that fall on the image are listed once for each
- * output pixel, so padding costs nothing and any size, stride and dilation takes the same loop. */
+/* Depthwise convolution of four channels at a time. It works from a list of the taps that fall on the image,
+ * so padding costs nothing, and any size, stride and dilation takes the same loop. */
 #include "efnn_math.h"
 
 #define BIAS_WORDS 4
@@ -93,17 +93,17 @@ static void filter(const job *j) {
 
 #endif
 
-EFNN_NOINLINE static const int32_t *list_taps(const efnn_window *w, efnn_place place, efnn_int *tap) {
+EFNN_NOINLINE static const int32_t *list_taps(const efnn_window *w, const efnn_place *place, efnn_int *tap) {
     const uint32_t width = (uint32_t)w->width;
     const int32_t channels = w->channels, size_x = w->size_x, dilation_x = w->dilation_x;
     EFNN_ROLLED
-    for (int32_t i = 0, y = place.top; i < w->size_y; i++, y += w->dilation_y) {
+    for (int32_t i = 0, y = place->top; i < w->size_y; i++, y += w->dilation_y) {
         if (y < 0 || y >= w->height)
             continue;
-        const int32_t row = place.image + y * w->width * channels,
+        const int32_t row = place->image + y * w->width * channels,
                       end = 4 * BIAS_WORDS + 8 * (i + 1) * size_x;
         EFNN_ROLLED
-        for (int32_t x = place.left, weights = end - 8 * size_x; weights != end;
+        for (int32_t x = place->left, weights = end - 8 * size_x; weights != end;
              weights += 8, x += dilation_x)
             if ((uint32_t)x < width)
                 *tap++ = row + x * channels, *tap++ = weights;
@@ -116,21 +116,34 @@ void efnn_depthwise(const void *parameters, int8_t *arena) {
     const efnn_depthwise_t *layer = parameters;
     const efnn_window *w = &layer->window;
     const int32_t channels = w->channels, whole = channels & ~3;
+    const int32_t last_inside = w->width - 1 - (w->size_x - 1) * w->dilation_x;
     efnn_int *const taps = (efnn_int *)(arena + layer->scratch);
     job j;
     j.offset = efnn_halves(-layer->input_zero_point, -layer->input_zero_point);
     j.taps = taps;
     j.weight_bytes = 4 * BIAS_WORDS + 8 * w->size_y * w->size_x;
     EFNN_ROLLED
-    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++) {
-        j.taps_end = list_taps(w, efnn_place_window(w, pixel), taps);
-        j.in = arena + layer->input, j.groups = layer->groups;
-        j.out = arena + layer->output + pixel * channels, j.out_end = j.out + whole;
-        filter(&j);
-        if (whole < channels) { /* The last group overlaps the one before. */
-            j.groups += whole / 4 * (j.weight_bytes / 4 + QUICK_WORDS);
-            j.in += channels - 4, j.out += channels - 4, j.out_end = j.out + 4;
+    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel += w->out_width) {
+        efnn_place place = efnn_place_window(w, pixel);
+        int8_t *out = arena + layer->output + pixel * channels, *const row_end =
+                                                                    out + w->out_width * channels;
+        const int8_t *in = 0;
+        int inside = 0;
+        EFNN_ROLLED
+        for (; out != row_end; out += channels, place.left += w->stride_x) {
+            const int was_inside = inside;
+            inside = place.left >= 0 && place.left <= last_inside;
+            if (inside && was_inside) /* The same taps, one stride on. */
+                in += w->stride_x * channels;
+            else
+                in = arena + layer->input, j.taps_end = list_taps(w, &place, taps);
+            j.in = in, j.groups = layer->groups, j.out = out, j.out_end = out + whole;
             filter(&j);
+            if (whole < channels) { /* The last group overlaps the one before. */
+                j.groups += whole / 4 * (j.weight_bytes / 4 + QUICK_WORDS);
+                j.in += channels - 4, j.out += channels - 4, j.out_end = j.out + 4;
+                filter(&j);
+            }
         }
     }
 }

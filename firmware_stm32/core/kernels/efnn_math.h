@@ -240,6 +240,24 @@ EFNN_INLINE efnn_place efnn_place_window(const efnn_window *w, int32_t pixel) {
     return place;
 }
 
+/* Adds to sums[0..3] four neighbouring columns of `count` rows. 256 bytes always fit a 16-bit sum. */
+EFNN_INLINE void efnn_sum_columns(const int8_t *in, int32_t count, int32_t row_bytes, int32_t sums[4]) {
+    EFNN_ROLLED
+    for (; count > 0; count -= 256) {
+        const int32_t rows = efnn_min(count, 256);
+        uint32_t even = 0, odd = 0;
+        int32_t at = -rows * row_bytes;
+        in -= at;
+        EFNN_ROLLED
+        do {
+            const uint32_t bytes = efnn_load4(in + at);
+            even = efnn_add_even(even, bytes), odd = efnn_add_odd(odd, bytes);
+        } while (efnn_advance(&at, row_bytes));
+        sums[0] += efnn_low(even), sums[1] += efnn_low(odd);
+        sums[2] += efnn_high(even), sums[3] += efnn_high(odd);
+    }
+}
+
 /* The largest, byte by byte, of `best` and the words every `step` bytes over the `span` bytes before `end`.
  */
 EFNN_INLINE uint32_t efnn_max_columns(const int8_t *end, int32_t span, int32_t step, uint32_t best) {

@@ -37,13 +37,17 @@ void efnn_max_pool(const void *parameters, int8_t *arena) {
     }
 }
 
+EFNN_INLINE uint32_t average(int32_t sum, int32_t count) {
+    return (uint8_t)((sum + (sum > 0 ? count >> 1 : -(count >> 1))) / count);
+}
+
 void efnn_average_pool(const void *parameters, int8_t *arena) {
     const efnn_pool_t *layer = parameters;
     const efnn_window *w = &layer->window;
     const int32_t channels = w->channels, row_bytes = w->width * channels;
     int8_t *out = arena + layer->output;
     EFNN_ROLLED
-    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++) {
+    for (int32_t pixel = 0; pixel < w->images * w->out_height * w->out_width; pixel++, out += channels) {
         patch p = find_patch(layer, arena, pixel);
         const int32_t count = p.rows * p.columns;
         if (p.columns == w->width) /* Whole rows are one run. */
@@ -54,9 +58,9 @@ void efnn_average_pool(const void *parameters, int8_t *arena) {
             EFNN_ROLLED
             for (int32_t row = 0; row < p.rows; row++)
                 efnn_sum_columns(p.corner + row * row_bytes + channel, p.columns, channels, sums);
-            EFNN_ROLLED
-            for (int32_t i = 0; i < efnn_min(channels - channel, 4); i++)
-                *out++ = (int8_t)((sums[i] + (sums[i] > 0 ? count : -count) / 2) / count);
+            const uint32_t bytes = average(sums[0], count) | average(sums[1], count) << 8 |
+                                   average(sums[2], count) << 16 | average(sums[3], count) << 24;
+            efnn_store_up_to4(out + channel, bytes, channels - channel);
         }
     }
 }

@@ -1,26 +1,6 @@
 /* Sums, means and maxima over one axis, four bytes at a time. */
 #include "efnn_math.h"
 
-/* So many bytes always fit a 16-bit sum. */
-#define SAFE_COUNT 256
-
-void efnn_sum_columns(const int8_t *in, int32_t count, int32_t row_bytes, int32_t sums[4]) {
-    EFNN_ROLLED
-    for (; count > 0; count -= SAFE_COUNT) {
-        const int32_t rows = efnn_min(count, SAFE_COUNT);
-        uint32_t even = 0, odd = 0;
-        int32_t at = -rows * row_bytes;
-        in -= at;
-        EFNN_ROLLED
-        do {
-            const uint32_t bytes = efnn_load4(in + at);
-            even = efnn_add_even(even, bytes), odd = efnn_add_odd(odd, bytes);
-        } while (efnn_advance(&at, row_bytes));
-        sums[0] += efnn_low(even), sums[1] += efnn_low(odd);
-        sums[2] += efnn_high(even), sums[3] += efnn_high(odd);
-    }
-}
-
 EFNN_INLINE int32_t sum_row(const int8_t *in, int32_t count) {
     const int8_t *const words_end = in + (count & ~3), *const end = in + count;
     int32_t sum = 0;
