@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from typing import Any
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -33,7 +34,7 @@ class Emulator:
     """Memory starts as the start-up code would leave it: each segment at its run address, the rest zero."""
 
     def __init__(self, elf: bytes) -> None:
-        self._cpu = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
+        self._cpu: Any = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
         self._cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M7)
         self._pages: set[int] = set()
         self._free = _SCRATCH

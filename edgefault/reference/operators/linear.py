@@ -45,7 +45,7 @@ def batch_matmul(operator: Operator, a: np.ndarray, b: np.ndarray) -> np.ndarray
 def _dot(operator: Operator, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     depth = weights.shape[1]
     short = depth * 255 * 128 < 2**24
-    centred = rows.reshape(-1, depth).astype(np.float32 if short else np.float64)
+    centred: np.ndarray = rows.reshape(-1, depth).astype(np.float32 if short else np.float64)
     centred -= operator.inputs[0].zero_point
     sums = centred @ weights.T.astype(centred.dtype)
     return (sums if short else sums.astype(np.int64)).astype(np.int32)

@@ -15,67 +15,77 @@
  *   r0-r3, r4-r7   sums of the first and the second channel      r8, r9     strips and weights
  *   r10, r11       weights of the second and the first channel   r12, lr    values of two lanes
  *
- * The M7 issues one MAC a cycle and can pair it with a load, but not with LDRD or LDM. So the loads are
- * single, and each is two MACs ahead of its use. */
+ * The M7 issues one MAC a cycle, and a load beside it, unless the load is LDRD or LDM or writes back its
+ * address. With plain loads, each just ahead of a MAC that does not need it, a step takes eight cycles. */
 /* clang-format off */
-#define STEP(unpack, mac)                   \
-    "    sxtb16 r11, r10\n"                 \
-         unpack                             \
-         mac("r4", "r12", "r10")            \
-         mac("r0", "r12", "r11")            \
-    "    ldr.w r12, [r8, #8]\n"             \
-         mac("r5", "lr", "r10")             \
-         mac("r1", "lr", "r11")             \
-    "    ldr.w lr, [r8, #12]\n"             \
-         mac("r6", "r12", "r10")            \
-         mac("r7", "lr", "r10")             \
-    "    ldr.w r10, [r9], #4\n"             \
-         mac("r2", "r12", "r11")            \
-    "    ldr.w r12, [r8, #16]!\n"           \
-         mac("r3", "lr", "r11")             \
-    "    ldr.w lr, [r8, #4]\n"
+#define STEP(unpack, mac, slot, next_weights)     \
+    "    sxtb16 r11, r10\n"                       \
+         unpack                                   \
+         mac("r4", "r12", "r10")                  \
+    "    ldr.w lr, [r8, #16 * " slot " + 4]\n"    \
+         mac("r0", "r12", "r11")                  \
+    "    ldr.w r12, [r8, #16 * " slot " + 8]\n"   \
+         mac("r5", "lr", "r10")                   \
+         mac("r1", "lr", "r11")                   \
+    "    ldr.w lr, [r8, #16 * " slot " + 12]\n"   \
+         mac("r6", "r12", "r10")                  \
+         mac("r7", "lr", "r10")                   \
+    "    ldr.w r10, " next_weights "\n"           \
+         mac("r2", "r12", "r11")                  \
+    "    ldr.w r12, [r8, #16 * " slot " + 16]\n"  \
+         mac("r3", "lr", "r11")
 #define START(sum, x, w) "    smuad " sum ", " x ", " w "\n"
 #define ADD(sum, x, w)   "    smlad " sum ", " x ", " w ", " sum "\n"
 
-/* The stack holds two biases, sums, strip_skip, sums_end, the weights, their end and the way into the loop. */
-#define DOT(unpack, step_bytes, second)                                                           \
-    "    push {r4-r11, lr}\n"                                                                     \
-    "    ldm r0, {r3-r5, r8-r10}\n"                                                               \
-    "    add r6, r1, r9, lsl #2\n"                                                                \
-    "    ldrd r1, r2, [r2]\n"                                                                     \
-    "    add r7, r6, r10, lsl #2\n"                                                               \
-    "    adds r7, #4\n"                                                                           \
-    "    rsbs r0, r10, #1\n"                /* The first step stands before the loop. */          \
-    "    ite eq\n"                                                                                \
-    "    moveq r0, #16\n"                                                                         \
-    "    andne r0, r0, #15\n"               /* steps to leave out of the first round */           \
-    "    adr.w r9, 2f\n"                                                                          \
-    "    mov r10, #" step_bytes "\n"                                                              \
-    "    mla r9, r0, r10, r9\n"                                                                   \
-    "    orr r9, r9, #1\n"                                                                        \
-    "    push {r1-r7, r9}\n"                                                                      \
-    "1:  ldr r9, [sp, #20]\n"                                                                     \
-    "    ldr r12, [r8]\n"                                                                         \
-    "    ldr r10, [r9], #4\n"                                                                     \
-    "    ldr lr, [r8, #4]\n"                                                                      \
-         STEP(unpack, START)                                                                      \
-    "    ldr pc, [sp, #28]\n"                                                                     \
-    "    .balign 4\n"                                                                             \
-    "2:  .rept 16\n"                                                                              \
-         STEP(unpack, ADD)                                                                        \
-    "    .endr\n"                                                                                 \
-    "    ldr r11, [sp, #24]\n"                                                                    \
-    "    cmp r9, r11\n"                                                                           \
-    "    bne 2b\n"                                                                                \
-    "    ldm sp, {r9-r12, lr}\n"            /* two biases, sums, strip_skip, sums_end */          \
-         second("r4", "r0") second("r5", "r1") second("r6", "r2") second("r7", "r3")              \
-         FIRST("r0") FIRST("r1") FIRST("r2") FIRST("r3")                                          \
-    "    stm r11!, {r0-r7}\n"                                                                     \
-    "    str r11, [sp, #8]\n"                                                                     \
-    "    add r8, r12\n"                                                                           \
-    "    cmp r11, lr\n"                                                                           \
-    "    bne 1b\n"                                                                                \
-    "    add sp, #32\n"                                                                           \
+/* A window's first step starts the sums. The rest go in rounds of 16, and the first round is entered part of
+ * the way through, with both pointers moved back to suit. The stack holds, at:
+ *
+ *    0  two biases     8  sums        12  strip_skip   16  sums_end      20  r9 for the first round
+ *   24  two words of weights          32  their end    36  r8's move     40  the way into the first round */
+#define DOT(unpack, step_bytes, second)                                                  \
+    "    push {r4-r11, lr}\n"                                                            \
+    "    ldm r0, {r3-r5, r8, r11, r12}\n"                                                \
+    "    add r1, r1, r11, lsl #2\n"                                                      \
+    "    ldrd r7, r9, [r1]\n"                                                            \
+    "    add r10, r1, r12, lsl #2\n"                                                     \
+    "    rsb r12, r12, #1\n"                                                             \
+    "    and r0, r12, #15\n"            /* the slots that the first round leaves out */  \
+    "    rsb r11, r0, #1\n"                                                              \
+    "    add r6, r1, r11, lsl #2\n"                                                      \
+    "    lsl r11, r11, #4\n"                                                             \
+    "    adr.w lr, 2f\n"                                                                 \
+    "    movs r1, #" step_bytes "\n"                                                     \
+    "    mla r0, r0, r1, lr\n"                                                           \
+    "    cmp r12, #0\n"                                                                  \
+    "    it eq\n"                       /* With one step, there are no rounds. */        \
+    "    addeq r0, #16 * " step_bytes " + 8\n"                                           \
+    "    orr r12, r0, #1\n"                                                              \
+    "    ldrd r1, r2, [r2]\n"                                                            \
+    "    push {r1-r7, r9-r12}\n"                                                         \
+    "1:  ldrd r9, r10, [sp, #20]\n"                                                      \
+    "    ldr r12, [r8]\n"                                                                \
+         STEP(unpack, START, "0", "[sp, #28]")                                           \
+    "    ldr r11, [sp, #36]\n"                                                           \
+    "    add r8, r11\n"                                                                  \
+    "    ldr pc, [sp, #40]\n"                                                            \
+    "    .balign 4\n"                                                                    \
+    "2:  .irp slot, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"              \
+         STEP(unpack, ADD, "\\slot", "[r9, #4 * \\slot + 4]")                            \
+    "    .endr\n"                                                                        \
+    "    add.w r9, r9, #64\n"                                                            \
+    "    add.w r8, r8, #256\n"                                                           \
+    "    ldr r11, [sp, #32]\n"                                                           \
+    "    cmp r9, r11\n"                                                                  \
+    "    bne 2b\n"                                                                       \
+    "    ldm sp, {r9-r12, lr}\n"                                                         \
+         second("r4", "r0") second("r5", "r1") second("r6", "r2") second("r7", "r3")     \
+         FIRST("r0") FIRST("r1") FIRST("r2") FIRST("r3")                                 \
+    "    stm r11!, {r0-r7}\n"                                                            \
+    "    str r11, [sp, #8]\n"                                                            \
+    "    add r8, r12\n"                                                                  \
+    "    cmp r11, lr\n"                                                                  \
+    "    bne 1b\n"                                                                       \
+    "    add sp, #44\n"                                                                  \
     "    pop {r4-r11, pc}\n"
 #define FIRST(sum)                "    add " sum ", r9, " sum ", lsl #1\n"
 #define SECOND_PLAIN(sum, first)  "    add " sum ", r10, " sum ", lsl #1\n"

@@ -20,10 +20,15 @@ EFNN_INLINE void store_channel(const efnn_lanes *lanes, const efnn_int *sums, in
     int32_t at = -lanes->lane_bytes;
     EFNN_ROLLED
     do {
-        a[at] = activate(sums[0], quick, centre, has_table);
-        b[at] = activate(sums[1], quick, centre, has_table);
-        c[at] = activate(sums[2], quick, centre, has_table);
-        d[at] = activate(sums[3], quick, centre, has_table);
+        /* Two at a time, loaded before either is stored, so that their instructions can pair up. */
+        const int32_t for_a = sums[0], for_b = sums[1];
+        const int8_t to_a = activate(for_a, quick, centre, has_table),
+                     to_b = activate(for_b, quick, centre, has_table);
+        a[at] = to_a, b[at] = to_b;
+        const int32_t for_c = sums[2], for_d = sums[3];
+        const int8_t to_c = activate(for_c, quick, centre, has_table),
+                     to_d = activate(for_d, quick, centre, has_table);
+        c[at] = to_c, d[at] = to_d;
         sums += TILE;
     } while (efnn_advance(&at, step));
 }

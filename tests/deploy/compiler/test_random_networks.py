@@ -5,8 +5,8 @@ EDGEFAULT_SEEDS=START:STOP tries others.
 
 import os
 import re
-import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ from edgefault.reference.network import check_inputs, run_network
 from tests.deploy.compiler.harness import Host, merged, roots, run, same
 from tests.graph.random_networks import random_network
 from tests.graph.writer import random_inputs
+from tests.required import require_program
 
 SEEDS = range(*map(int, os.environ.get("EDGEFAULT_SEEDS", "0:300").split(":")))
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror")
@@ -97,8 +98,7 @@ def test_the_host_build_equals_the_reference(cases, files):
 
 @pytest.mark.parametrize("compiler", [(*CLANG, *M7_FLAGS), GCC_M7], ids=["clang", "gcc"])
 def test_the_cortex_m7_build_equals_the_reference(cases, files, compiler):
-    if not shutil.which(compiler[0]):
-        pytest.skip(f"{compiler[0]} is not installed")
+    require_program(compiler[0])
     emulator = Emulator(build_elf(files, roots(case.name for case in cases), (*compiler, *STRICT)))
     assert wrong_on(emulator, cases) == []
     assert emulator.stack_bytes <= 512
@@ -107,7 +107,7 @@ def test_the_cortex_m7_build_equals_the_reference(cases, files, compiler):
     ] == []
 
 
-@pytest.mark.skipif(not shutil.which("gcc") or os.name == "nt", reason="needs GCC's sanitizers")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GCC's sanitizers")
 def test_no_kernel_reads_outside_its_arena_or_constants(cases, files, tmp_path):
     calls = "".join(f"    run({case.name}_invoke, {case.compiled.arena_bytes});\n" for case in cases)
     main = """#include <stdlib.h>
@@ -124,5 +124,7 @@ static void run(void (*invoke)(int8_t *), int size) {
     }.items():
         (tmp_path / name).write_text(text)
     checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover", "-Wpedantic", *STRICT]
-    subprocess.run(["gcc", *checks, *tmp_path.glob("*.c"), "-o", tmp_path / "checked"], check=True)
+    subprocess.run(
+        [require_program("gcc"), *checks, *tmp_path.glob("*.c"), "-o", tmp_path / "checked"], check=True
+    )
     subprocess.run([tmp_path / "checked"], check=True, env={"ASAN_OPTIONS": "detect_leaks=0"})
