@@ -13,7 +13,6 @@ import numpy as np
 
 from edgefault import progress
 from edgefault.api import model_file
-from edgefault.data import find_recordings, read
 from edgefault.data.unusable import report_unusable
 from edgefault.errors import InputError
 from edgefault.files import replacing
@@ -62,14 +61,17 @@ class Model:
     def predict(
         self, source: Any, *, rate_hz: float | None = None, channels: Any = None, scale: float | None = None
     ) -> dict[str, Any]:
-        """The answer for one file, array or `Recording`: its `file`, `label` and `confidence`, and more."""
-        recording = read(source, rate_hz=rate_hz, channels=channels, scale=scale)
+        """The answer for one file, array or `Recording`: its `file`, `label` and `confidence`, and more.
+
+        An event that several meters saw is a folder, or a mapping from each meter's bus to its record.
+        """
+        recording = self.specification.read(source, rate_hz=rate_hz, channels=channels, scale=scale)
         answer = self.specification.predict(self.pipeline, recording)
         return {"file": recording.name, **answer, "trained_on": self.training["data"]}
 
     def predict_all(self, paths: Any, *, skip_unusable: bool = False, **reading: Any) -> list[dict[str, Any]]:
         """`predict` on files and folders. One error lists every file that cannot be used."""
-        files, answers, reasons = find_recordings(paths), [], []
+        files, answers, reasons = self.specification.sources_in(paths), [], []
         for path in progress.track(files, "Predicting") if len(files) > 1 else files:
             try:
                 answers.append(self.predict(path, **reading))
@@ -79,10 +81,27 @@ class Model:
         return answers
 
     def evaluate(
-        self, data: Any = None, *, seed: int = 1, effort: float = 1.0, **reading: Any
+        self,
+        data: Any = None,
+        *,
+        seed: int = 1,
+        effort: float = 1.0,
+        conditions: str | None = None,
+        baseline: bool = False,
+        **reading: Any,
     ) -> dict[str, Any]:
-        """Scores on labelled recordings or, without any, on simulated scenes that no training has seen."""
+        """Scores on labelled recordings or, without any, on simulated scenes that no training has seen.
+
+        `conditions` names harder ones to simulate, and `baseline` adds a tree model's scores.
+        """
         given = Data.of(data, **reading)
+        if conditions or baseline:
+            if given.recorded:
+                raise InputError("Conditions and the baseline are simulated. Give no recordings with them.")
+            scores = self.specification.evaluate_under(
+                self.pipeline, conditions or "test", seed, effort, baseline=baseline
+            )
+            return {"data": given.origin, **scores}
         return {"data": given.origin, **self.specification.evaluate(self.pipeline, given, seed, effort)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -128,7 +147,8 @@ class Model:
         return self.specification.parity_signals(decisions, seed)
 
     def read_signals(self, data: list[Any], **reading: Any) -> Iterator[np.ndarray]:
-        return (self.specification.signal_of(read(path, **reading)) for path in find_recordings(data))
+        task = self.specification
+        return (task.signal_of(task.read(source, **reading)) for source in task.sources_in(data))
 
 
 def load(model: str | os.PathLike[str]) -> Model:

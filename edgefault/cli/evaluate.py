@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 from edgefault.cli import common
 
 
@@ -6,6 +10,13 @@ def command(
     data: common.DataSources = None,
     seed: common.Seed = 1,
     effort: common.Effort = 1.0,
+    conditions: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Locate: what to simulate, such as mismatch or pulse:5."),
+    ] = None,
+    baseline: Annotated[
+        bool, typer.Option("--baseline", help="Locate: also train and score a tree model.")
+    ] = False,
     rate: common.Rate = None,
     channels: common.Channels = None,
     scale: common.Scale = None,
@@ -16,12 +27,16 @@ def command(
     from edgefault.api.model import load
 
     reading = {"rate_hz": rate, "channels": channels, "scale": scale, "skip_unusable": skip_unusable}
-    scores = load(model).evaluate(data, seed=seed, effort=effort, **reading)
+    scores = load(model).evaluate(
+        data, seed=seed, effort=effort, conditions=conditions, baseline=baseline, **reading
+    )
     lines = [common.describe_scores(scores, scores["data"])]
     for name, value in scores.items():
         title = name.replace("_", " ").capitalize()
         if isinstance(value, dict) and value and all(isinstance(share, float) for share in value.values()):
             lines += [f"{title}:", *(f"  {key:24}{share:8.2%}" for key, share in value.items())]
+        elif name.endswith("_rate") and isinstance(value, float):
+            lines.append(f"{title}: {value:.2%}")
         elif name.endswith("_trips") and isinstance(value, list):
             lines += [f"{title}: {len(value)}", *(f"  {file}" for file in value)]
     common.show(scores, as_json, "\n".join(lines))

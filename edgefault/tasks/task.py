@@ -1,7 +1,7 @@
 """What the one path through training, conversion, deployment and parity asks of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from edgefault.data import Recording
+from edgefault.data import find_recordings, read
 from edgefault.data.examples import Examples, Splits
 from edgefault.device.native import NativePipeline
+from edgefault.errors import InputError
 from edgefault.graph import Graph
 from edgefault.train.recipe import Recipe
 
@@ -88,16 +89,32 @@ class Task(ABC):
     @abstractmethod
     def parity_signals(self, decisions: int, seed: int) -> Iterator[np.ndarray]: ...
 
+    def sources_in(self, paths: Any) -> list[Any]:
+        """Each thing among these files and folders that gets one answer."""
+        return list(find_recordings(paths))
+
+    def read(self, source: Any, **reading: Any) -> Any:
+        """What `signal_of` and `predict` take, which has a `name`: a `Recording`, unless a task needs several."""
+        if isinstance(source, Mapping):
+            raise InputError(f"The {self.name} task has no meters. Give it one recording at a time.")
+        return read(source, **reading)
+
     @abstractmethod
-    def signal_of(self, recording: Recording) -> np.ndarray:
+    def signal_of(self, recording: Any) -> np.ndarray:
         """The recording as the device's ADC would see it. Refuses one that the model is not for."""
 
     @abstractmethod
-    def predict(self, pipeline: "Pipeline", recording: Recording) -> dict[str, Any]:
+    def predict(self, pipeline: "Pipeline", recording: Any) -> dict[str, Any]:
         """At least `label` and `confidence`."""
 
     @abstractmethod
     def evaluate(self, pipeline: "Pipeline", data: Data, seed: int, effort: float) -> dict[str, Any]: ...
+
+    def evaluate_under(
+        self, pipeline: "Pipeline", conditions: str, seed: int, effort: float, *, baseline: bool
+    ) -> dict[str, Any]:
+        """`evaluate` on data simulated under named conditions, with a simpler model's scores if asked."""
+        raise InputError(f"The {self.name} task has no other conditions and no baseline. Leave both out.")
 
     @abstractmethod
     def simulate(self, folder: Path, count: int, seed: int) -> list[Path]:

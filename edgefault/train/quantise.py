@@ -80,5 +80,7 @@ def _output_ranges(model: Any, calibration: Examples) -> dict[str, list[float]]:
     ranges = {}
     for layer, values in zip(layers, outputs, strict=True):
         low, high = np.quantile(values, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]).tolist()
+        if getattr(layer, "kind", None) == "shift" and low > 0:
+            high = min(high, 255 * low)  # a variance that rounded to zero would have no inverse root
         ranges[layer.name] = [min(low, 0.0), max(high, 0.0, min(low, 0.0) + _LEAST_RANGE)]
     return ranges

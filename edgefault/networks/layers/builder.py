@@ -8,7 +8,7 @@ from typing import Any
 
 import tf_keras as keras
 
-from edgefault.networks.layers.keras_layers import Learned, Operation
+from edgefault.networks.layers.keras_layers import Learned, Operation, Prototypes
 
 Tensor = Any
 Layout = tuple[tuple[str | None, int], ...]
@@ -66,13 +66,18 @@ class Builder:
     def dense(self, x: Tensor, channels: str | int, *, relu: bool = False, gated: bool = True) -> Tensor:
         return self._weighted(keras.layers.Dense, "dense", x, channels, relu, gated)
 
+    def prototypes(self, x: Tensor, classes: int) -> Tensor:
+        """`x` must not be pruned: its lost channels would still count in the distances."""
+        make = keras.layers.Dense if self.folded else Prototypes
+        return self._weighted(make, "prototypes", x, classes, False, False)
+
     def learned(self, kind: str, x: Tensor, start: str, axes: int = 1) -> Tensor:
         layer = Learned(kind, start, axes, name=self._name("learned"))
         self.wiring[layer.name] = Wiring((), self._layout(x))
         return self._laid_out(layer(x), self._layout(x))
 
     def dropout(self, x: Tensor, rate: float) -> Tensor:
-        if self.folded:
+        if self.folded or not rate:
             return x
         return self._laid_out(keras.layers.Dropout(rate, name=self._name("dropout"))(x), self._layout(x))
 

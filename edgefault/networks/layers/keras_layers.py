@@ -64,3 +64,20 @@ class Learned(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "kind": self.kind, "start": self.start, "axes": self.axes}
+
+
+class Prototypes(keras.layers.Dense):
+    """Minus the squared distance to each class's prototype c, but for the |z|² that all classes share.
+
+    That is 2 z·c - |c|²: a dense layer whose bias follows from its kernel, and which folds into a plain one.
+    """
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, inputs: Any, **_: Any) -> Any:
+        return inputs @ self.kernel + self._tied_bias()
+
+    def get_weights(self) -> list[Any]:
+        return [self.kernel.numpy(), self._tied_bias().numpy()]
+
+    def _tied_bias(self) -> Any:
+        return -tf.reduce_sum(tf.square(self.kernel), 0) / 4

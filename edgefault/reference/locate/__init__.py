@@ -1,0 +1,1 @@
+"""The locate pipeline in NumPy. Twin of `core/locate/`."""

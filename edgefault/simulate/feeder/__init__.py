@@ -1,0 +1,1 @@
+"""Electromagnetic transients on a three-phase distribution feeder, as its meters record them."""

@@ -1,0 +1,1 @@
+"""Fault type and section on a feeder."""

@@ -1,0 +1,74 @@
+#include "locate_front.h"
+
+const int16_t locate_cosine[EF_CYCLE_FRAMES] = LOCATE_COSINE;
+
+static void transform(const ef_point *grid, uint32_t start, uint32_t cycles, ef_complex *phasors) {
+    for (int channel = 0; channel < EF_CHANNELS; channel++) {
+        int64_t re = 0, im = 0;
+        for (uint32_t point = start; point < start + cycles * LOCATE_CYCLE_POINTS; point++) {
+            uint32_t angle = point * (EF_CYCLE_FRAMES / LOCATE_CYCLE_POINTS);
+            re += (int64_t)grid[point][channel] * locate_cosine[angle % EF_CYCLE_FRAMES];
+            im += (int64_t)grid[point][channel] *
+                  locate_cosine[(angle + EF_CYCLE_FRAMES / 4) % EF_CYCLE_FRAMES];
+        }
+        phasors[channel] = (ef_complex){(int32_t)(re >> (15 + cycles)), (int32_t)(im >> (15 + cycles))};
+    }
+}
+
+void locate_measure(const int16_t *record, locate_meter *meter) {
+    int32_t peak = 0;
+    for (uint32_t frame = 0; frame < EF_RECORD_FRAMES; frame++) {
+        for (uint32_t channel = 0; channel < EF_CHANNELS; channel++) {
+            int32_t size = ef_abs(record[frame * LOCATE_CHANNELS + channel]);
+            peak = size > peak ? size : peak;
+        }
+    }
+    meter->present = peak > 0;
+    meter->clipped = peak >= LOCATE_CLIPPED_COUNTS;
+    meter->step = ef_tracked_step(record, LOCATE_CHANNELS, locate_cosine);
+    ef_resample(record, LOCATE_CHANNELS, meter->step, LOCATE_CYCLE_POINTS, LOCATE_GRID_POINTS, meter->change);
+    for (uint32_t point = 0; point < LOCATE_GRID_POINTS; point++) {
+        for (int channel = 3; channel < EF_CHANNELS; channel++) {
+            meter->change[point][channel] =
+                meter->change[point][channel] * LOCATE_CURRENT_GAIN >> LOCATE_RATIO_BITS;
+        }
+    }
+    ef_superimpose(meter->change, LOCATE_CYCLE_POINTS, LOCATE_GRID_POINTS, meter->healthy);
+    meter->onset = ef_find_onset(meter->change, LOCATE_CYCLE_POINTS);
+    transform((const ef_point *)meter->healthy, 0, 1, meter->before);
+    meter->dead =
+        locate_power_of_three(meter->before) < (int64_t)LOCATE_NOMINAL_PHASOR * LOCATE_NOMINAL_PHASOR / 4;
+}
+
+void locate_changed(const locate_meter *meter, bool cleared, ef_complex *phasors) {
+    uint32_t start = cleared ? meter->onset - LOCATE_LEAD_IN_POINTS : meter->onset + LOCATE_SETTLING_POINTS;
+    transform(meter->change, start, 2, phasors);
+}
+
+static int32_t current_size(const ef_point *grid, uint32_t points) {
+    int32_t size = 0;
+    for (uint32_t point = 0; point < points; point++) {
+        size += ef_abs(grid[point][3]) + ef_abs(grid[point][4]) + ef_abs(grid[point][5]);
+    }
+    return size;
+}
+
+bool locate_has_cleared(const locate_meter *meter) {
+    const ef_point *start = meter->change + meter->onset;
+    return 4 * current_size(start + 2 * LOCATE_CYCLE_POINTS, LOCATE_SETTLING_POINTS) <
+           current_size(start, LOCATE_CYCLE_POINTS);
+}
+
+void locate_clarke(const int32_t *phases, uint32_t first, int32_t *parts) {
+    int32_t a = phases[first], b = phases[(first + 1) % 3], c = phases[(first + 2) % 3];
+    parts[2] = (a + b + c) / 3;
+    parts[0] = a - parts[2];
+    parts[1] = (int32_t)((int64_t)(b - c) * LOCATE_ROOT_THIRD >> EF_COSINE_BITS);
+}
+
+locate_modes locate_modes_of(const ef_complex *phases, uint32_t first) {
+    int32_t re[3], im[3];
+    locate_clarke((const int32_t[]){phases[0].re, phases[1].re, phases[2].re}, first, re);
+    locate_clarke((const int32_t[]){phases[0].im, phases[1].im, phases[2].im}, first, im);
+    return (locate_modes){{{re[0], im[0]}, {-im[1], re[1]}, {re[2], im[2]}}};
+}
