@@ -31,6 +31,12 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting of the task. Repeatable."),
     ] = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model, with its settings.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="N", help="Cause: folds of grouped cross-validation. 5 by default.")
+    ] = None,
     seed: common.Seed = 0,
     effort: common.Effort = 1.0,
     rate: common.Rate = None,
@@ -47,11 +53,46 @@ def command(
     options = common.given(model_rate_hz=model_rate_hz, mains_hz=mains_hz, mains_v=mains_v, size=size)
     options |= common.given(feeder=feeder, meters=meters and _split(meters), ties=ties)
     options |= _settings(task, assignments) if assignments else {}
-    options |= common.given(rate_hz=rate, channels=channels, scale=scale)
+    options |= common.given(rate_hz=rate, channels=channels, scale=scale, start_from=start_from, folds=folds)
     model = fit(task, data, seed=seed, effort=effort, skip_unusable=skip_unusable, **options)
     model.save(output)
-    text = f"{common.describe_scores(model.scores, model.identity['data'])}\nSaved {output}"
+    scores = model.scores
+    summary = (
+        _describe_folds(scores)
+        if "folds" in scores
+        else common.describe_scores(scores, model.identity["data"])
+    )
+    text = f"{summary}\nSaved {output}"
     common.show({"model": str(output), **model.identity, **model.scores}, as_json, text)
+
+
+def _describe_folds(scores: dict[str, Any]) -> str:
+    def with_interval(found: dict[str, Any], name: str) -> str:
+        low, high = found["intervals"][name]
+        return f"{found[name]:6.1%} ({low:.0%} to {high:.0%})"
+
+    both = (scores, scores["forest"])
+    rows = [
+        ("", "int8 network", "random forest"),
+        *(
+            (title, *(with_interval(found, name) for found in both))
+            for title, name in (
+                ("accuracy per group", "group_accuracy"),
+                ("accuracy per record", "accuracy"),
+                ("macro F1", "macro_f1"),
+            )
+        ),
+        *(
+            (f"recall of {name}", *(f"{found['recall'][name]:6.1%}" for found in both))
+            for name in scores["recall"]
+        ),
+    ]
+    width = max(len(row[0]) for row in rows)
+    heading = (
+        f"Scores on recorded data: {scores['records']} records in {scores['groups']} groups, "
+        f"{scores['folds']} grouped folds, 95% intervals. The saved model has learnt from them all."
+    )
+    return "\n".join([heading, *(f"  {title:{width}}  {ours:24}{forest}" for title, ours, forest in rows)])
 
 
 def _split(text: str) -> list[str]:

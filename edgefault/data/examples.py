@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -35,3 +36,17 @@ class Splits:
     train: Examples
     validation: Examples
     test: Examples
+
+
+class Pool(Protocol):
+    """Labelled records, too few to spare a test set, from which folds are cut."""
+
+    @property
+    def records(self) -> Examples:
+        """An example per record, as `predict` would see it. Its targets hold `label` and `group` numbers."""
+
+    def training(self, rows: np.ndarray) -> Examples:
+        """What may be learnt from those records alone. The weights add up to the independent cases."""
+
+    def baseline(self, train: np.ndarray, test: np.ndarray, seed: int) -> np.ndarray:
+        """The labels that a simple model, fitted to some rows, gives to others."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from edgefault.networks.layers.builder import Design
 
 INPUT_SCALE = 1 / 64
@@ -23,3 +25,11 @@ class Recipe:
     steps: int
     batch: int
     learning_rate: float
+    patience: int | None = None
+    """Validation checks without a gain before a stage stops early."""
+    tuning_steps: int | None = None
+    """When starting from a model. By default, a share of `steps`."""
+    class_layer: str = ""
+    """The dense layer that gives the logits of `targets["label"]`, if the data decides the classes."""
+    start: dict[str, "np.ndarray"] | None = None
+    """Folded weights, at `pruned_widths`, to fine-tune. Without those of `class_layer`, it is fitted anew."""

@@ -1,0 +1,1 @@
+"""The cause pipeline, from a record of ADC counts to a class."""

@@ -1,0 +1,1 @@
+"""What caused a feeder fault, from its record and its time."""
