@@ -10,6 +10,7 @@ __getattr__ = lazy_exports(
     load="edgefault.api.model:load",
     Model="edgefault.api.model:Model",
     write_simulated="edgefault.api.simulate:write_simulated",
+    trip_test="edgefault.api.trip_test:trip_test",
     read="edgefault.data:read",
     Recording="edgefault.data:Recording",
     deploy="edgefault.deploy",

@@ -6,6 +6,9 @@ from edgefault.networks.layers.builder import Builder, Tensor
 from edgefault.networks.layers.tdda import tdda
 
 EMBEDDING = 32
+# Kernel, stride and pooling. The compact network's last block sees more than a cycle.
+_PAPER_BLOCKS = ((3, 1, 2), (3, 1, 2), (3, 1, 1))
+_COMPACT_BLOCKS = ((8, 4, 2), (5, 1, 4), (5, 1, 1))
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class TddaCnn:
     def _branch(self, net: Builder, name: str, x: Tensor) -> Tensor:
         for block in (1, 2, 3):
             group = f"{name}{block}"
-            kernel, stride = ((1, 8), (1, 4)) if self.compact and block == 1 else ((1, 3), (1, 1))
+            length, step, pool = (_COMPACT_BLOCKS if self.compact else _PAPER_BLOCKS)[block - 1]
+            kernel, stride = (1, length), (1, step)
             with net.scope(group):
                 if name == "rate":
                     opening = net.op("sigmoid", net.conv(x, group, kernel, stride, gated=False))
@@ -36,8 +40,8 @@ class TddaCnn:
                     x = net.conv(x, group, kernel, stride, relu=True)
                 if block > 1:
                     x = tdda(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1))
-                if block < 3:
-                    x = net.op("max_pool", x, size=[1, 2])
+                if pool > 1:
+                    x = net.op("max_pool", x, size=[1, pool])
         with net.scope(name):
             pooled = net.op("mean", x, axes=[1, 2])
             if self.compact:  # a new arc fills one half cycle in four, which a mean would dilute

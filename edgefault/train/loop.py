@@ -85,8 +85,6 @@ class Trainer:
             model.set_weights(best_weights)
 
     def _step_function(self, model: Any, optimiser: Any) -> Callable[..., None]:
-        optimiser.build(model.trainable_variables)
-
         @tf.function(autograph=False)
         def step(inputs: list[Any], targets: dict[str, Any]) -> None:
             with tf.GradientTape() as tape:

@@ -18,7 +18,6 @@ PERIODS_KEPT = 31
 PHASOR_SHIFT = dsp.COSINE_BITS + 6  # a cycle's sum is 64 times its amplitude
 OFF_MAINS_COTANGENT = 4  # a turn of 14° a cycle: 3.9% off
 TRACKED_POWER = (8 << dsp.INTERPOLATED_BITS) ** 2
-ROUGHNESS_GAIN = 4
 _FASTEST_RING_HZ = 12_500
 
 
@@ -48,6 +47,12 @@ class Front:
         return 1 if self.raw_window else math.ceil(self.rate_hz / _FASTEST_RING_HZ)
 
     @property
+    def roughness_lag(self) -> int:
+        """Puts the band just above the decimated signal's, at about 10 kHz: there a strike stands out most
+        from sensor noise and converter ripple."""
+        return max(self.decimation // 2, 1)
+
+    @property
     def cycle_blocks(self) -> float:
         return self.rate_hz / self.decimation / self.mains_hz
 
@@ -67,7 +72,7 @@ class Front:
 
     @property
     def heavy_counts(self) -> int:
-        """Under the 78 A peak of a 75 A fault behind a 45 V arc at 120 V; a small sensor's clipping counts."""
+        """Under the 78 A peak of a 75 A fault behind a 45 V arc at 120 V, and within a small sensor."""
         return min(self.counts(64), 30_000)
 
     @property
@@ -106,9 +111,8 @@ class Tracked:
 
 def track(front: Front, samples: np.ndarray) -> Tracked:
     samples = samples.astype(np.int32)
-    slope = np.diff(samples, prepend=samples[:1])
-    level = _decimate(samples, front.decimation, 1)
-    roughness = _decimate(np.abs(np.diff(slope, prepend=slope[:1])), front.decimation, ROUGHNESS_GAIN)
+    level = _decimate(samples, front.decimation)
+    roughness = _decimate(np.abs(_band_pass(samples, front.roughness_lag)), front.decimation)
     blocks = front.decision_ends(len(samples)) // front.decimation
     return Tracked(level, np.minimum(roughness, 32767), blocks, *_track_period(front, level, blocks))
 
@@ -135,11 +139,19 @@ def count_pulses(front: Front, tracked: Tracked) -> tuple[np.ndarray, np.ndarray
     return per_decision(reversal | (quiet > 0)), per_decision(reversal & (quiet >= front.shoulder_blocks))
 
 
-def _decimate(samples: np.ndarray, factor: int, gain: int) -> np.ndarray:
+def _band_pass(samples: np.ndarray, lag: int) -> np.ndarray:
+    """The second difference of sums of `lag` samples."""
+    values = np.cumsum(np.concatenate([np.repeat(samples[:1], 3 * lag), samples]), dtype=np.int32)
+    for _ in range(3):
+        values = values[lag:] - values[:-lag]
+    return values
+
+
+def _decimate(samples: np.ndarray, factor: int) -> np.ndarray:
     padded = np.concatenate([np.repeat(samples[:1], factor), samples[: len(samples) // factor * factor]])
     weights = np.stack([np.arange(factor), factor - np.arange(factor)], axis=1)
     rising, falling = (padded.reshape(-1, factor) @ weights.astype(float)).astype(np.int64).T
-    return dsp.divide((rising[:-1] + falling[1:]) * gain, factor * factor)
+    return dsp.divide(rising[:-1] + falling[1:], factor * factor)
 
 
 def _track_period(front: Front, level: np.ndarray, blocks: np.ndarray) -> np.ndarray:

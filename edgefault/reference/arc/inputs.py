@@ -8,6 +8,7 @@ from edgefault.reference.arc.front import CYCLE_POINTS, RAW_POINTS, Front, Track
 PEAK_BITS = 12
 PEAK_FLOOR = 16 << dsp.INTERPOLATED_BITS  # so that an idle line's noise is not scaled up to a load
 SPECTRUM_OFFSET = 192
+SIZE_OFFSET = 256
 ROUGHNESS_FLOOR = 8
 ROUGHNESS_OFFSET = 48
 
@@ -40,22 +41,28 @@ def make_inputs(
         return values[:, values.shape[1] - points - lag :][:, :points]
 
     level = earlier(grid, 0)
-    time, slope = [dsp.int8(level >> PEAK_BITS - 7)], dsp.compand(level - earlier(grid, 1))
+    slope = level - earlier(grid, 1)
     if front.raw_window:
-        rate = [slope]
+        time, rate = [dsp.int8(level >> PEAK_BITS - 7)], [dsp.compand(slope)]
     else:
-        roughness = resample(front, tracked.roughness, blocks, period, 3 * CYCLE_POINTS)
+        # An arc looks the same in both polarities, so the network need not learn each.
+        polarity = np.sign(level + earlier(grid, 1) + earlier(grid, 2) + earlier(grid, 3))
+        change = level - earlier(grid, CYCLE_POINTS)
+        roughness = resample(front, tracked.roughness, blocks, period, points)
         roughness = dsp.log2(np.maximum(roughness, 0) + ROUGHNESS_FLOOR) - dsp.log2(peak) + ROUGHNESS_OFFSET
-        change = dsp.compand(level - earlier(grid, CYCLE_POINTS))
-        time += [slope, change, dsp.int8(earlier(roughness, 0))]
+        time = [_size(level), dsp.compand(polarity * slope), _size(change), dsp.int8(roughness)]
         rate = [
-            dsp.compand(level - 2 * earlier(grid, 1) + earlier(grid, 2)),
-            change,
-            dsp.compand(level + earlier(grid, CYCLE_POINTS // 2)),
-            dsp.int8(earlier(roughness, 0) - earlier(roughness, CYCLE_POINTS)),
+            _size(2 * (slope - earlier(grid, 1) + earlier(grid, 2))),
+            dsp.compand(polarity * change),
+            _size(level + earlier(grid, CYCLE_POINTS // 2)),
+            _size(2 * np.diff(change, axis=1, prepend=change[:, :1])),
         ]
     spectrum = [_spectrum(level, fft_points(front), shapes["spectrum"][0])]
     return [np.stack(channels, axis=-1)[:, None] for channels in (time, spectrum, rate)], rms
+
+
+def _size(values: np.ndarray) -> np.ndarray:
+    return dsp.int8(2 * dsp.log2(np.abs(values) + dsp.COMPAND_KNEE) - SIZE_OFFSET)
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:

@@ -195,7 +195,7 @@ def led_lamp(draw: Draw, mains: Mains, ohms: float) -> Branch:
 
 
 def corrected_supply(draw: Draw, mains: Mains, ohms: float) -> Branch:
-    """Power-factor correction: a resistor but for a dead band at the zero crossing, after charging its link."""
+    """Power-factor correction: once its link is charged, a resistor with a dead band at the zero."""
     dead = draw.small(0.25)
     converter = Branch(
         ohms * (1 - 1.25 * dead),
@@ -318,5 +318,5 @@ MOTORS_AND_DIMMERS = [
     "half_wave",
     "fan_motor",
 ]
-# A burst-fired heater has long spells without current, and so without an arc; nobody plugs in a bare capacitor.
+# A burst-fired heater has long spells without current, and so without an arc. A capacitor is no appliance.
 ARCING_LOADS = [name for name in APPLIANCES if name not in ("burst_heater", "capacitor")]

@@ -24,10 +24,13 @@ _CLOSED_SIEMENS = 1e3
 _OPEN_SIEMENS = 1e-12
 _STRIKE_SIEMENS = 4e-3
 _NOISE_MASK = (1 << 20) - 1
-_STATE = """current direction link_v node_v filter_v auxiliary_v flux_vs  r l demand demand_target level settling
-    gate cut burst_credit ripple_phase noise_at noise_now noise_pole arc_noise_now arc_noise_pole arc_pole
-    gap_siemens gap_a gap_v lit half_arc_v half_strike_v touching  main_g main_j filter_g auxiliary_g
-    node_g node_j share"""
+_STATE = """
+    current direction link_v node_v filter_v auxiliary_v flux_vs
+    r l demand demand_target level settling gate cut burst_credit
+    ripple_phase noise_at noise_now noise_pole arc_noise_now arc_noise_pole arc_pole
+    gap_siemens gap_a gap_v lit half_arc_v half_strike_v touching
+    main_g main_j filter_g auxiliary_g node_g node_j share
+"""
 _RECORD = np.dtype([(name, "f8") for name in [*(field.name for field in fields(Branch)), *_STATE.split()]])
 _inline = numba.njit(inline="always", error_model="numpy")
 

@@ -117,7 +117,7 @@ def busy(draw: Draw, hertz: float, *, arc: bool, wide: bool = False, names: list
             branches[index].off_s = draw(max(branches[index].on_s, 0) + 0.03, SCENE_S + 0.1)
     if arc:
         onset_s = -0.05 if wide and draw.chance(0.15) else draw(0.08, 0.25)
-        if onset_s > 0 and draw.chance(0.12):
+        if onset_s > 0 and draw.chance(0.2 if wide else 0.12):
             branches[0] = switched_on(draw, branches[0], onset_s)
         branches[0] = with_series_arc(draw, mains, branches[0], onset_s)
     return Scene(mains, branches, chosen[0])

@@ -10,8 +10,8 @@ from edgefault.reference.arc.front import CYCLE_POINTS, Front
 from edgefault.reference.arc.trip import Trip
 from edgefault.tasks.c_header import c_header, constants_of
 
-_FRONT_VALUES = """rate_hz mains_hz raw_window decimation ring grid_step first_decision heavy_counts quiet_counts
-    shoulder_blocks off_mains_power"""
+_FRONT_VALUES = """rate_hz mains_hz raw_window decimation roughness_lag ring grid_step first_decision
+    heavy_counts quiet_counts shoulder_blocks off_mains_power"""
 
 
 def header(front: Front, trip: Trip) -> str:

@@ -13,7 +13,7 @@ from edgefault.tasks.arc.simulated import Purpose
 
 
 def parity_signals(front: Front, decisions: int, seed: int) -> Iterator[np.ndarray]:
-    """Simulated circuits alternate with what no circuit gives. A short run gets shorter signals, not fewer kinds."""
+    """Circuits alternate with what no circuit gives. A short run gets shorter signals, not fewer kinds."""
     per_signal = min(max(decisions // 16, 4), 64)
     seconds = (int(front.decision_end(per_signal - 1)) + 1) / front.rate_hz
     for index in itertools.count():

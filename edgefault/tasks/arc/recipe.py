@@ -11,24 +11,24 @@ from edgefault.train.recipe import Recipe
 
 _PAPER = {"time": (32, 64, 128), "spectrum": (32, 64, 128), "rate": (32, 64, 128)}
 _PAPER_PRUNED = {"time": (28, 56, 112), "spectrum": (28, 56, 112), "rate": (28, 56, 112)}
-_COMPACT = {"time": (20, 28, 32), "spectrum": (8, 8, 12), "rate": (12, 16, 16)}
-_COMPACT_PRUNED = {"time": (16, 20, 24), "spectrum": (4, 8, 8), "rate": (8, 12, 12)}
+_COMPACT = {"time": (20, 28, 32), "spectrum": (6, 6, 6), "rate": (12, 12, 12)}
+_COMPACT_PRUNED = {"time": (16, 20, 24), "spectrum": (4, 4, 4), "rate": (8, 8, 8)}
 _MOST_EPOCHS = 40
 _FALSE_FLAG_COST = 1.5  # a breaker spends its life on normal current
 
 
 def make_recipe(design: TddaCnn, examples: int, effort: float) -> Recipe:
-    steps, batch = (45_000, 128) if design.compact else (3_000, 32)
+    steps, batch = (36_000, 256) if design.compact else (3_000, 32)
     wide, pruned = (_COMPACT, _COMPACT_PRUNED) if design.compact else (_PAPER, _PAPER_PRUNED)
     return Recipe(
         design=design,
-        widths=_groups(wide, head=24),
-        pruned_widths=_groups(pruned, head=16),
+        widths=_groups(wide, head=16),
+        pruned_widths=_groups(pruned, head=12),
         loss=_loss,
         optimiser=_optimiser,
         steps=min(math.ceil(steps * effort), max(_MOST_EPOCHS * examples // batch, 1500)),
         batch=batch,
-        learning_rate=8e-3 if design.compact else 2e-3,
+        learning_rate=1e-2 if design.compact else 2e-3,
     )
 
 
@@ -48,4 +48,5 @@ def _loss(outputs: list[Any], targets: dict[str, Any]) -> Any:
 
 
 def _optimiser(schedule: Any) -> Any:
-    return keras.optimizers.AdamW(schedule, weight_decay=0.01, beta_2=0.99, jit_compile=False)
+    # Its fused update is far quicker than the newer class's on many small weights.
+    return keras.optimizers.legacy.Adam(schedule, beta_2=0.99)

@@ -139,10 +139,10 @@ def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
 
 def _any_scene(draw: Draw, hertz: float) -> scenes.Scene:
     kind = draw(0, 1)
-    if kind < 0.01:
+    if kind < 0.025:
         scene = scenes.short_circuit(draw, scenes.random_mains(draw, hertz, wide=True), draw.log(60, 500))
-    elif kind < 0.2:
+    elif kind < 0.17:
         return scenes.steady(draw, hertz, draw.one_of(list(PAPER_LOADS)), wide=True)
     else:
-        scene = scenes.busy(draw, hertz, arc=kind < 0.65, wide=True)
+        scene = scenes.busy(draw, hertz, arc=kind < 0.62, wide=True)
     return replace(scene, seconds=0.45) if scene.onset_s < scene.seconds else scene

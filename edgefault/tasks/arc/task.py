@@ -1,6 +1,7 @@
 """The arc task: its settings, and where each of its parts is."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -38,11 +39,13 @@ class ArcTask(Task):
     def __post_init__(self) -> None:
         if not RATES_HZ[0] <= self.model_rate_hz <= RATES_HZ[1] or self.model_rate_hz % 1:
             raise InputError(
-                f"The model rate must be a whole number from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, not {self.model_rate_hz:g}."
+                f"The model rate must be a whole number from {RATES_HZ[0]} to {RATES_HZ[1]} Hz, "
+                f"not {self.model_rate_hz:g}."
             )
         if not FULL_SCALES_A[0] <= self.full_scale_a <= FULL_SCALES_A[1]:
             raise InputError(
-                f"The sensor's full scale must be {FULL_SCALES_A[0]} to {FULL_SCALES_A[1]} A, not {self.full_scale_a:g}."
+                f"The sensor's full scale must be {FULL_SCALES_A[0]} to {FULL_SCALES_A[1]} A, "
+                f"not {self.full_scale_a:g}."
             )
         for what, value, choices in (
             ("mains frequency", self.mains_hz, (50, 60)),
@@ -80,9 +83,12 @@ class ArcTask(Task):
         }
 
     def suited_to(self, data: Data, chosen: Collection[str]) -> Task:
-        if not data.recorded:
+        found: list[Recording] = []
+        with suppress(InputError):  # `examples` lists the unusable files, with those that it refuses itself
+            reading = data.reading | {"skip_unusable": False}
+            read_labelled(data.recorded, check=lambda item: found.append(item.recording), **reading)
+        if not found:
             return self
-        found = [item.recording for item in read_labelled(data.recorded, **data.reading)]
         slowest_hz = round(min(recording.lowest_rate_hz for recording in found))
         stated_hz = {round(recording.mains_hz, -1) for recording in found if recording.mains_hz}
         suited: dict[str, Any] = {}

@@ -8,8 +8,8 @@ void arc_front_start(arc_front *front) {
     front->period = ARC_NOMINAL_PERIOD;
 }
 
-static int32_t end_block(arc_decimator *filter, int32_t gain) {
-    int32_t value = (filter->rising + filter->falling) * gain / (ARC_DECIMATION * ARC_DECIMATION);
+static int32_t end_block(arc_decimator *filter) {
+    int32_t value = (filter->rising + filter->falling) / (ARC_DECIMATION * ARC_DECIMATION);
     *filter = (arc_decimator){.rising = ARC_DECIMATION * filter->sum - filter->falling};
     return value;
 }
@@ -28,8 +28,8 @@ static void watch_pulses(arc_front *front, int32_t level) {
 }
 
 static void store_block(arc_front *front) {
-    int32_t level = end_block(&front->level_filter, 1);
-    int32_t roughness = end_block(&front->roughness_filter, ARC_ROUGHNESS_GAIN);
+    int32_t level = end_block(&front->level_filter);
+    int32_t roughness = end_block(&front->roughness_filter);
     front->level[front->head & RING_MASK] = (int16_t)level;
     front->roughness[front->head & RING_MASK] = (int16_t)ef_clamp(roughness, 0, INT16_MAX);
     front->head++;
@@ -38,22 +38,43 @@ static void store_block(arc_front *front) {
     watch_pulses(front, level);
 }
 
+static void filter_samples(arc_front *front, const int16_t *samples, uint32_t count) {
+    arc_decimator level = front->level_filter, roughness = front->roughness_filter;
+    int16_t *recent = front->recent;
+    int32_t band = front->band;
+    uint32_t at = front->recent_head;
+#pragma GCC unroll 1
+    for (; count; count--, at++) {
+        int32_t sample = *samples++;
+        band += sample - recent[(at - 3 * ARC_ROUGHNESS_LAG) % ARC_RECENT] +
+                3 * (recent[(at - 2 * ARC_ROUGHNESS_LAG) % ARC_RECENT] -
+                     recent[(at - ARC_ROUGHNESS_LAG) % ARC_RECENT]);
+        recent[at % ARC_RECENT] = (int16_t)sample;
+        level.falling += level.sum += sample;
+        roughness.falling += roughness.sum += ef_abs(band);
+    }
+    front->level_filter = level;
+    front->roughness_filter = roughness;
+    front->band = band;
+    front->recent_head = at;
+}
+
 void arc_front_feed(arc_front *front, const int16_t *samples, uint32_t count) {
     if (count && !front->held && !front->in_block) {
         /* As if the first sample had always been there: a step up from zero would look like a strike. */
-        front->previous = samples[0];
+        for (int at = 0; at < ARC_RECENT; at++) {
+            front->recent[at] = samples[0];
+        }
         front->level_filter.rising = samples[0] * (ARC_DECIMATION * (ARC_DECIMATION - 1) / 2);
     }
     front->needed -= count;
-    while (count--) {
-        int32_t sample = *samples++, slope = sample - front->previous;
-        front->level_filter.sum += sample;
-        front->level_filter.falling += front->level_filter.sum;
-        front->roughness_filter.sum += ef_abs(slope - front->slope);
-        front->roughness_filter.falling += front->roughness_filter.sum;
-        front->previous = sample;
-        front->slope = slope;
-        if (++front->in_block == ARC_DECIMATION) {
+    while (count) {
+        uint32_t room = ARC_DECIMATION - front->in_block, taken = count < room ? count : room;
+        filter_samples(front, samples, taken);
+        samples += taken;
+        count -= taken;
+        front->in_block += taken;
+        if (front->in_block == ARC_DECIMATION) {
             store_block(front);
         }
     }

@@ -6,6 +6,8 @@
 #include "arc_config.h"
 #include "dsp.h"
 
+#define ARC_RECENT 16 /* raw samples: a power of two above three times the roughness lag */
+
 extern const int16_t arc_cosine[ARC_FFT_POINTS];
 
 /* A triangular filter two blocks long, read once a block. */
@@ -21,11 +23,13 @@ typedef struct {
 
 typedef struct {
     int16_t level[ARC_RING];
-    int16_t roughness[ARC_RING]; /* size of the second difference: what decimation takes out of level */
+    int16_t roughness[ARC_RING]; /* size of the band just above what level keeps */
     uint32_t head;               /* blocks written, modulo 2^32 */
     uint32_t held;               /* blocks in the rings */
     uint32_t in_block;
-    int32_t previous, slope;
+    int16_t recent[ARC_RECENT];
+    uint32_t recent_head;
+    int32_t band;
     arc_decimator level_filter, roughness_filter;
     uint32_t needed, clock_remainder;
     uint32_t quiet;

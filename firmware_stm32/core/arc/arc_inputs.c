@@ -66,25 +66,29 @@ static void fill_window(const arc_front *front, arc_scratch *scratch, arc_inputs
 
 #else
 
+static int8_t size_of(int32_t value) {
+    return ef_int8(2 * ef_log2((uint32_t)ef_abs(value) + EF_COMPAND_KNEE) - ARC_SIZE_OFFSET);
+}
+
 static void fill_window(const arc_front *front, arc_scratch *scratch, arc_inputs inputs) {
     int32_t *grid = scratch->grid, *roughness = scratch->work.roughness;
     int32_t peak = ef_log2((uint32_t)normalise(grid));
-    arc_front_resample(front, front->roughness, front->period, roughness, ARC_GRID_POINTS);
-    for (int32_t at = 0; at < ARC_GRID_POINTS; at++) {
-        int32_t size = ef_clamp(roughness[at], 0, INT32_MAX) + ARC_ROUGHNESS_FLOOR;
-        roughness[at] = ef_log2((uint32_t)size) - peak + ARC_ROUGHNESS_OFFSET;
-    }
-    for (int32_t at = HISTORY; at < ARC_GRID_POINTS; at++) {
-        int32_t level = grid[at];
-        int8_t change = ef_compand(level - grid[at - ARC_CYCLE_POINTS]);
-        *inputs.time++ = ef_int8(level >> (ARC_PEAK_BITS - 7));
-        *inputs.time++ = ef_compand(level - grid[at - 1]);
-        *inputs.time++ = change;
-        *inputs.time++ = ef_int8(roughness[at]);
-        *inputs.rate++ = ef_compand(level - 2 * grid[at - 1] + grid[at - 2]);
-        *inputs.rate++ = change;
-        *inputs.rate++ = ef_compand(level + grid[at - ARC_CYCLE_POINTS / 2]);
-        *inputs.rate++ = ef_int8(roughness[at] - roughness[at - ARC_CYCLE_POINTS]);
+    arc_front_resample(front, front->roughness, front->period, roughness, ARC_WINDOW_POINTS);
+    int32_t last_change = grid[HISTORY] - grid[0];
+    for (const int32_t *level = grid + HISTORY; level < grid + ARC_GRID_POINTS; level++) {
+        int32_t recent = level[0] + level[-1] + level[-2] + level[-3];
+        int32_t polarity = (recent > 0) - (recent < 0);
+        int32_t slope = level[0] - level[-1], change = level[0] - level[-ARC_CYCLE_POINTS];
+        int32_t rough = ef_clamp(*roughness++, 0, INT32_MAX) + ARC_ROUGHNESS_FLOOR;
+        *inputs.time++ = size_of(level[0]);
+        *inputs.time++ = ef_compand(polarity * slope);
+        *inputs.time++ = size_of(change);
+        *inputs.time++ = ef_int8(ef_log2((uint32_t)rough) - peak + ARC_ROUGHNESS_OFFSET);
+        *inputs.rate++ = size_of(2 * (slope - level[-1] + level[-2]));
+        *inputs.rate++ = ef_compand(polarity * change);
+        *inputs.rate++ = size_of(level[0] + level[-ARC_CYCLE_POINTS / 2]);
+        *inputs.rate++ = size_of(2 * (change - last_change));
+        last_change = change;
     }
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     int32_t grid[ARC_GRID_POINTS];
     union {
         ef_complex spectrum[ARC_FFT_POINTS];
-        int32_t roughness[ARC_GRID_POINTS];
+        int32_t roughness[ARC_WINDOW_POINTS];
     } work;
 } arc_scratch;
 
