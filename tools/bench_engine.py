@@ -8,6 +8,7 @@ Micro + CMSIS-NN costs on them in baseline_per_op.csv. --loops needs llvm-mca
 import argparse
 import csv
 import ctypes
+import os
 import re
 import subprocess
 import sys
@@ -60,12 +61,13 @@ def host_microseconds(graph: Graph) -> tuple[float, float]:
 
 
 def compile_seconds(tflite: bytes) -> float:
+    """Processor time of the whole command."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "net.tflite").write_bytes(tflite)
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         command = [sys.executable, "-m", "edgefault", "compile", f"{folder}/net.tflite", "-o", folder]
         subprocess.run(command, check=True, capture_output=True)
-        return time.perf_counter() - start
+        return sum(os.times()[2:4]) - start
 
 
 def report(name: str, tflite: bytes, baseline: list[dict[str, str]]) -> None:

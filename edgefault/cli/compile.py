@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from edgefault.cli.common import AsJson, show
+from edgefault.errors import InputError
 
 
 def command(
@@ -17,11 +18,17 @@ def command(
 ) -> None:
     """Compile any int8 .tflite to C that gives the same bytes as TFLite Micro."""
     from edgefault.deploy.compiler import compile_graph
+    from edgefault.deploy.compiler.emit import BANNER
     from edgefault.files import replacing
     from edgefault.graph import read_graph
 
     graph = read_graph(file.read_bytes(), str(file))
     compiled = compile_graph(graph, name)
+    for path in (output / f"{name}.c", output / f"{name}.h"):
+        if path.exists() and not path.read_bytes().startswith(BANNER.encode()):
+            raise InputError(
+                f"{path} exists, and edgefault did not write it; choose another --name or folder"
+            )
     with ExitStack() as stack:  # No file is replaced until all are written.
         for file_name, text in compiled.files.items():
             stack.enter_context(replacing(output / file_name)).write_text(text, encoding="utf-8")

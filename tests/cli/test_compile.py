@@ -20,3 +20,13 @@ def test_bad_input_exits_2_and_writes_nothing(cli, tmp_path):
         done = cli("compile", path, "-o", folder)
         assert done.code == 2 and path.name in done.err and cause in done.err
     assert not folder.exists()
+
+
+def test_a_source_file_of_the_users_is_never_replaced(cli, tmp_path):
+    model, own = tmp_path / "net.tflite", tmp_path / "model.c"
+    model.write_bytes(small_network())
+    own.write_text("int mine;")
+    done = cli("compile", model, "-o", tmp_path)
+    assert done.code == 2 and "edgefault did not write it" in done.err
+    assert own.read_text() == "int mine;"
+    assert [cli("compile", model, "-o", tmp_path, "--name", "net").code for _ in range(2)] == [0, 0]

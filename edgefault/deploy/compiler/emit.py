@@ -1,6 +1,7 @@
 """Writes a program as C: constants, a list of steps, and three functions."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -118,7 +119,9 @@ class _Source:
         if isinstance(value, At):
             return str(self.plan.address(value))
         if isinstance(value, dict):
-            return "{" + ", ".join(self.fields(value, symbol.rpartition("_")[0])) + "}"
+            fields = self.fields(value, symbol.rpartition("_")[0])
+            line = "{" + ", ".join(fields) + "}"
+            return line if len(line) < 80 else "{\n" + textwrap.indent(_wrap(fields), "    ") + "    }"
         if isinstance(value, Struct):
             lines = _wrap(self.fields(value.fields, symbol))
             self.parts.append(f"const {value.c_type} {symbol} = {{\n{lines}}};\n")
@@ -139,7 +142,7 @@ class _Source:
 def _wrap(items: Sequence[str]) -> str:
     lines = ["   "]
     for item in items:
-        if len(lines[-1]) + len(item) + 2 > _LINE_WIDTH and lines[-1].strip():
+        if len(lines[-1]) + len(item) + 2 > _LINE_WIDTH - 4 and lines[-1].strip():
             lines.append("   ")
         lines[-1] += f" {item},"
     return "\n".join(lines) + "\n"

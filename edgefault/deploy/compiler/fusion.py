@@ -30,17 +30,16 @@ def fuse(graph: Graph) -> Network:
     network.layers = [layer for layer in network.layers if layer in needed]
     for rule in (_activation, _glu, _pool, _activation, _pool_before_scaling):
         _apply(rule, network)
-    live = live_bytes(network)
-    crowded = {layer for layer, size in zip(network.layers, live, strict=True) if size > _CROWDED * max(live)}
-    _apply(
-        partial(_residual, {layer for layer in crowded if layer.output.size >= _WORTH_FUSING_BYTES}), network
-    )
+    _apply(partial(_residual, _short_of_memory(network)), network)
     _apply(_join, network)
-    orders = (network.layers, _depth_first(network))
-    network.layers = min(
-        orders, key=lambda order: max(live_bytes(Network(order, network.outputs)), default=0)
-    )
-    return network
+    orders = (network, Network(_depth_first(network), network.outputs))
+    return min(orders, key=lambda order: max(live_bytes(order), default=0))
+
+
+def _short_of_memory(network: Network) -> set[Layer]:
+    live = live_bytes(network)
+    crowded = (layer for layer, size in zip(network.layers, live, strict=True) if size > _CROWDED * max(live))
+    return {layer for layer in crowded if layer.output.size >= _WORTH_FUSING_BYTES}
 
 
 def _apply(rule: Rule, network: Network) -> None:

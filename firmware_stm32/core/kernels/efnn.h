@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct efnn_conv_s efnn_conv_t;
 
-/* The sums of one pair of channels at `tiles` positions of each lane: sums[tile][channel][lane]. */
+/* One pair of channels along the strips. A tile is one position of each lane: sums[tile][channel][lane]. */
 typedef struct {
     int32_t *sums;
     int32_t strip_skip; /* bytes from the end of one window to the start of the next */

@@ -4,8 +4,7 @@
  * one-dimensional signal runs down the page.) The input under a lane is its strip: a run of bytes from each
  * of a few rows. Laid end to end, the runs make every window one stretch of the strip.
  *
- *   1. `widen` turns the strips into int16 less the zero point, interleaved: strips[step][lane] is two
- * values.
+ *   1. `widen` makes the strips int16, less the zero point, with two values in each strips[step][lane].
  *   2. For each pair of channels, `dot` slides the weights down the strips.
  *   3. A fused max pool works on the 32-bit sums, so that only the winners are requantised.
  *   4. `finish` requantises, with whatever else is fused.
