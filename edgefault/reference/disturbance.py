@@ -69,7 +69,7 @@ def _block_phasors(frames: np.ndarray) -> np.ndarray:
 
 
 def _trailing_sums(values: np.ndarray, count: int, skip: int = 0) -> np.ndarray:
-    """For each row, the sum of `count` rows that end `skip` rows before it. Rows before the first are zero."""
+    """For each row, the sum of the `count` rows that end `skip` before it, as far as there are any."""
     padded = np.concatenate([np.zeros((count + skip - 1, *values.shape[1:]), np.int64), values])
     return sum((padded[start : start + len(values)] for start in range(count)), np.int64(0))
 

@@ -94,7 +94,7 @@ class Task(ABC):
         return list(find_recordings(paths))
 
     def read(self, source: Any, **reading: Any) -> Any:
-        """What `signal_of` and `predict` take, which has a `name`: a `Recording`, unless a task needs several."""
+        """What `signal_of` and `predict` take: a `Recording`, or several under one `name`."""
         if isinstance(source, Mapping):
             raise InputError(f"The {self.name} task has no meters. Give it one recording at a time.")
         return read(source, **reading)

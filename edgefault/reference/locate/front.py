@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgefault.reference import disturbance, dsp
-from edgefault.reference.disturbance import CYCLE_FRAMES, NOMINAL_COUNTS, PHASOR_BITS, power
+from edgefault.reference.disturbance import CYCLE_FRAMES, HEALTHY_CYCLES, NOMINAL_COUNTS, PHASOR_BITS, power
 
 CYCLE_POINTS = 32
 GRID_POINTS = 31 * CYCLE_POINTS // 4  # what a record holds at the longest period
@@ -63,6 +63,11 @@ class Meter:
     def has_cleared(self) -> bool:
         size = np.abs(self.change[self.onset :, 3:]).sum(1)
         return bool(4 * size[2 * CYCLE_POINTS :][:SETTLING_POINTS].sum() < size[:CYCLE_POINTS].sum())
+
+    @property
+    def voltage_noise(self) -> int:
+        """What does not repeat in the healthy cycles. It tells the network how far to trust the rest."""
+        return int(np.abs(self.change[: HEALTHY_CYCLES * CYCLE_POINTS, :3]).sum()) * 4
 
     @property
     def is_dead(self) -> bool:

@@ -38,7 +38,7 @@ class Event:
     """The one that differs from the other two."""
     position: float = 0.5
     angle: float = 0.0
-    """Of the substation's phase a voltage, as a cosine. A conductor opens at a zero of its current instead."""
+    """Of the substation's phase a voltage, as a cosine. A break waits for a zero of its current."""
     lasts_cycles: float | None = None
     """The fault clears at its next current zero."""
     is_ending: bool = False

@@ -12,7 +12,14 @@ from edgefault.errors import InputError
 
 EARTHINGS = ("solid", "isolated", "coil")
 MOST_SECTIONS = 250
-KV_RANGE = (1, 72)
+KV_RANGE = (1, 52)
+_ZERO_SEQUENCE_FACTOR = 3
+_NF_PER_OHM = 16
+
+
+def given_or(value: Any, default: float) -> float:
+    """Tables leave what is unknown empty, zero or NaN."""
+    return float(value) if value is not None and value > 0 else default
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,26 @@ class Line:
     c0_nf: float
     tie: bool = False
     """Normally open, at its `end`."""
+
+    @classmethod
+    def completed(cls, name: str, ends: list[int], *, tie: bool, **known: Any) -> "Line":
+        """From `r_ohm` and `x_ohm`. What else is not known is taken to be as on an overhead line."""
+        r_ohm, x_ohm = float(known["r_ohm"]), float(known["x_ohm"])
+        c1_nf = given_or(known.get("c1_nf"), _NF_PER_OHM * math.hypot(r_ohm, x_ohm))
+        r0_ohm = given_or(known.get("r0_ohm"), _ZERO_SEQUENCE_FACTOR * r_ohm)
+        x0_ohm = given_or(known.get("x0_ohm"), _ZERO_SEQUENCE_FACTOR * x_ohm)
+        return cls(
+            name,
+            ends[0],
+            ends[1],
+            r_ohm,
+            x_ohm,
+            r0_ohm,
+            x0_ohm,
+            c1_nf,
+            given_or(known.get("c0_nf"), c1_nf),
+            tie,
+        )
 
 
 @dataclass(frozen=True)

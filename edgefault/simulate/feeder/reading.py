@@ -1,10 +1,7 @@
 """Feeders by name, from pandapower, or from a table of lines and loads."""
 
-import csv
-import io
 import math
 import os
-from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,24 +10,11 @@ from typing import Any
 from edgefault.data.text import decode
 from edgefault.errors import InputError
 from edgefault.paths import DATASETS
-from edgefault.simulate.feeder.feeder import Feeder, Line
+from edgefault.simulate.feeder.feeder import Feeder, Line, given_or
+from edgefault.simulate.feeder.table import from_table
 
 _MOST_BYTES = 20 << 20
-# What an overhead line is taken to have where its data says nothing.
-_ZERO_SEQUENCE_FACTOR = 3
-_NF_PER_OHM = 16
 _MODELLED = ("bus", "line", "load", "shunt", "ext_grid", "switch", "trafo")
-_NEEDED_COLUMNS = ("from", "to", "r_ohm", "x_ohm", "load_kw", "kv")
-_OTHER_COLUMNS = (
-    "name",
-    "load_kvar",
-    "capacitor_kvar",
-    "tie",
-    "r0_ohm",
-    "x0_ohm",
-    "c_nf",
-    "short_circuit_mva",
-)
 
 
 def read_feeder(source: Any) -> Feeder:
@@ -43,14 +27,12 @@ def read_feeder(source: Any) -> Feeder:
     path = shipped.get(str(source), Path(source))
     if not path.is_file():
         names = ", ".join(["ieee33", *sorted(shipped)])
-        raise InputError(
-            f"{source}: there is no such feeder. Give {names}, a pandapower .json or a .csv table."
-        )
+        raise InputError(f"{source}: no such feeder. Give {names}, a pandapower .json or a .csv table.")
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"{path}: it is over {_MOST_BYTES >> 20} MB. Export the one feeder alone.")
     text = decode(path.read_bytes(), str(path))[0]
     if path.suffix.lower() != ".json":
-        return _from_table(text, str(source) if str(source) in shipped else path.name)
+        return from_table(text, str(source) if str(source) in shipped else path.name)
     import pandapower
 
     try:
@@ -67,75 +49,6 @@ def _ieee33() -> Feeder:
     network = case33bw()
     network.bus["name"] = network.bus.index + 1
     return _from_pandapower(network, "ieee33")
-
-
-def _given(value: Any, default: float) -> float:
-    return float(value) if value is not None and value > 0 else default
-
-
-def _line(name: str, ends: list[int], r_ohm: float, x_ohm: float, *, tie: bool, **known: Any) -> Line:
-    c1_nf = _given(known.get("c1_nf"), _NF_PER_OHM * math.hypot(r_ohm, x_ohm))
-    r0_ohm = _given(known.get("r0_ohm"), _ZERO_SEQUENCE_FACTOR * r_ohm)
-    x0_ohm = _given(known.get("x0_ohm"), _ZERO_SEQUENCE_FACTOR * x_ohm)
-    c0_nf = _given(known.get("c0_nf"), c1_nf)
-    return Line(name, ends[0], ends[1], float(r_ohm), float(x_ohm), r0_ohm, x0_ohm, c1_nf, c0_nf, tie)
-
-
-def _from_table(text: str, name: str) -> Feeder:
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    try:
-        cells = [
-            [cell.strip() for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=delimiter)
-        ]
-    except csv.Error as error:
-        raise InputError(f"{name}: it is not a table ({error}). Save it as CSV.") from error
-    (_, header), *rows = [(number, row) for number, row in enumerate(cells, 1) if any(row)] or [(0, [])]
-    header = [column.lower() for column in header]
-    if not rows or not set(_NEEDED_COLUMNS) <= set(header):
-        raise InputError(
-            f"{name}: a feeder table needs a row for each line, under the columns {', '.join(_NEEDED_COLUMNS)}. "
-            f"It may add {', '.join(_OTHER_COLUMNS)}."
-        )
-    if unknown := [column for column in header if column not in ("", *_NEEDED_COLUMNS, *_OTHER_COLUMNS)]:
-        raise InputError(
-            f"{name}: the column {unknown[0]} cannot be modelled. Remove it, or name it one of "
-            f"{', '.join(_OTHER_COLUMNS)}."
-        )
-    buses: dict[str, int] = {}
-    at_bus: dict[str, Any] = {column: Counter() for column in ("load_kw", "load_kvar", "capacitor_kvar")}
-    lines, source = [], {}
-    for number, values in rows:
-        where = f"{name}, row {number}"
-        if any(values[len(header) :]):
-            raise InputError(f"{where}: it has more cells than the header. Use a point for decimals.")
-        row = {column: cell for column, cell in zip(header, values, strict=False) if column and cell}
-        if missing := [column for column in _NEEDED_COLUMNS[:4] if column not in row]:
-            raise InputError(f"{where}: {missing[0]} is empty. Fill it in.")
-        names, tie = [row.pop("from"), row.pop("to")], row.pop("tie", "no").lower()
-        if tie not in ("yes", "true", "1", "no", "false", "0"):
-            raise InputError(f"{where}: tie is {tie}. Give yes or no.")
-        title = row.pop("name", "-".join(names))
-        numbers = {column: _number(cell, column, where) for column, cell in row.items()}
-        ends = [buses.setdefault(bus, len(buses)) for bus in names]
-        for column, totals in at_bus.items():
-            totals[ends[1]] += numbers.get(column, 0.0)
-        for column in {"kv", "short_circuit_mva"} & set(numbers):
-            if source.setdefault(column, numbers[column]) != numbers[column]:
-                raise InputError(f"{where}: a feeder has one {column}, and no transformer. Give it once.")
-        numbers["c1_nf"] = numbers.get("c_nf", 0)
-        lines.append(_line(title, ends, tie=tie in ("yes", "true", "1"), **numbers))
-    loads: Any = {column: [float(totals[bus]) for bus in buses.values()] for column, totals in at_bus.items()}
-    return Feeder(name, buses=list(buses), lines=lines, **loads, **{"kv": 0.0} | source).checked()
-
-
-def _number(cell: str, column: str, where: str) -> float:
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value) or (value < 0 and column != "load_kvar"):
-        raise InputError(f"{where}: {column} is {cell}. Give a number, zero or more, without its unit.")
-    return value
 
 
 def _from_pandapower(network: Any, name: str) -> Feeder:
@@ -202,8 +115,8 @@ def _source(network: Any, live: dict[str, Any], name: str) -> tuple[Any, int, co
             )
     grid = live["ext_grid"].iloc[0]
     behind_transformer = len(live["trafo"]) > 0
-    angle = complex(_given(grid.get("rx_max"), Feeder.source_r_over_x), 1)
-    mva = _given(grid.get("s_sc_max_mva"), math.inf if behind_transformer else Feeder.short_circuit_mva)
+    angle = complex(given_or(grid.get("rx_max"), Feeder.source_r_over_x), 1)
+    mva = given_or(grid.get("s_sc_max_mva"), math.inf if behind_transformer else Feeder.short_circuit_mva)
     impedance = angle / abs(angle) / mva
     if not behind_transformer:
         return grid, int(grid.bus), impedance
@@ -235,16 +148,16 @@ def _lines(network: Any, index: dict[int, int], buses: list[str]) -> list[Line]:
         ends = [index[row.from_bus], index[row.to_bus]]
         series, shunt = row.length_km / row.parallel, row.length_km * row.parallel
         lines.append(
-            _line(
+            Line.completed(
                 "-".join(buses[bus] for bus in ends),
                 ends[::-1] if open_at.get(label) == row.from_bus else ends,
-                row.r_ohm_per_km * series,
-                row.x_ohm_per_km * series,
+                r_ohm=row.r_ohm_per_km * series,
+                x_ohm=row.x_ohm_per_km * series,
                 tie=label in open_at or not row.in_service,
-                r0_ohm=_given(row.get("r0_ohm_per_km"), 0) * series,
-                x0_ohm=_given(row.get("x0_ohm_per_km"), 0) * series,
+                r0_ohm=given_or(row.get("r0_ohm_per_km"), 0) * series,
+                x0_ohm=given_or(row.get("x0_ohm_per_km"), 0) * series,
                 c1_nf=row.c_nf_per_km * shunt,
-                c0_nf=_given(row.get("c0_nf_per_km"), 0) * shunt,
+                c0_nf=given_or(row.get("c0_nf_per_km"), 0) * shunt,
             )
         )
     names = _names(table["name"], [line.name for line in lines])

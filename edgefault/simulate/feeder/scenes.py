@@ -38,6 +38,8 @@ class Conditions:
     """Unbalance and harmonics of the load current; the voltage has a third as much."""
     clearing_share: float = 0.0
     saturating_share: float = 0.0
+    opening_share: float = 0.0
+    """Of the normal events, those in which a breaker opens."""
     noise: tuple[str, float] | None = None
     """One of `sensors.NOISES` and its level, on top of the rest."""
     mistake: str | None = None
@@ -70,7 +72,9 @@ def scenes(site: Site, conditions: Conditions, draw: Draw) -> Iterator[Scene]:
     for event, waves in zip(events, transients.waveforms(events), strict=True):
         if conditions.distortion:
             _distort(waves, conditions.distortion, circuit.state.frequency, draw)
-        if conditions.elsewhere:
+        if event.label == "normal" and conditions.opening_share and draw.chance(conditions.opening_share):
+            _open_breaker(waves, draw)
+        elif conditions.elsewhere:
             waves[:, 3:] *= -1 if draw.chance(0.2) else 1  # a recloser may face either way
             is_slight = event.kind == "open_conductor" and 3 * abs(circuit.amps[event.place]) < abs(
                 transients.steady[0, 1]
@@ -157,6 +161,17 @@ def _normal_event(circuit: Circuit, phase: int, angle: float, draw: Draw) -> Eve
     else:
         ohm = whole_ohm / draw.log(0.01, 0.25) * np.exp(1j * math.acos(draw(0.6, 0.98)))
     return Event(kind, bus, ohm, phase, angle=angle)
+
+
+def _open_breaker(waves: np.ndarray, draw: Draw) -> None:
+    """Each current stops at its next zero, or falls if the breaker is further on. Nothing rings."""
+    kept = 0 if draw.chance(0.7) else draw(0, 0.8)
+    for meter in waves:
+        goes_dead = not kept and draw.chance(0.5)
+        for volts, amperes in zip(meter[:3], meter[3:], strict=True):
+            zero = ONSET_FRAME + int(np.diff(np.signbit(amperes[ONSET_FRAME:])).argmax()) + 1
+            amperes[zero:] *= kept
+            volts[zero:] *= not goes_dead
 
 
 def _distort(waves: np.ndarray, most: float, frequency: float, draw: Draw) -> None:

@@ -11,7 +11,7 @@ NOISE_RANGE_DB = (5, 35)
 
 @numba.njit(cache=True)
 def saturate(amperes: np.ndarray, knee_a: float) -> None:
-    """Passes each row through a CT that saturates on a sine of `knee_a` peak: its flux can rise no further."""
+    """Passes each row through a CT whose flux reaches its limit on a sine of `knee_a` peak."""
     most = knee_a * CYCLE_FRAMES / (2 * np.pi)
     for row in amperes:
         flux = 0.0
@@ -26,7 +26,7 @@ def rms(waves: np.ndarray) -> np.ndarray:
 
 
 def with_noise(waves: np.ndarray, kind: str, snr_db: float, generator: np.random.Generator) -> np.ndarray:
-    """Section 4.2 of the paper. But for the Gaussian noise, the level only names a point between two settings."""
+    """The paper's section 4.2. The level is a true ratio only for the Gaussian noise."""
 
     def between(at_35_db: float, at_5_db: float) -> float:
         return float(np.interp(snr_db, NOISE_RANGE_DB, (at_5_db, at_35_db)))

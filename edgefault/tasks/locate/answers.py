@@ -8,7 +8,7 @@ from edgefault.errors import InputError
 from edgefault.reference.disturbance import PRE_TRIGGER_FRAMES
 from edgefault.reference.locate import decision as cascade
 from edgefault.tasks.locate.meters import MeteredEvent
-from edgefault.tasks.locate.records import NO_HEALTHY_CYCLE, prepare
+from edgefault.tasks.locate.records import NO_HEALTHY_CYCLE, Prepared, prepare
 from edgefault.tasks.locate.setup import Setup
 from edgefault.tasks.task import Pipeline
 
@@ -17,10 +17,10 @@ _WHY_NO_SECTION = {
     cascade.NO_HEALTHY_CYCLE: NO_HEALTHY_CYCLE,
 }
 _MISFIT = (
-    "The records do not fit the model's feeder. Check that each comes from its meter, that no CT is reversed, "
-    "and that the ties are {ties}."
+    "The records do not fit the model's feeder. Check that each comes from its meter, that no CT is "
+    "reversed, and that the ties are {ties}."
 )
-_NORMAL: dict[str, Any] = {
+_NOTHING_MORE: dict[str, Any] = {
     "phases": "",
     "section": None,
     "section_confidence": None,
@@ -33,7 +33,7 @@ def answer(setup: Setup, pipeline: Pipeline, event: MeteredEvent) -> dict[str, A
     """For the first fault in the recordings."""
     prepared = prepare(setup, event)
     if not prepared.strongest().strength:
-        return {"label": "normal", "confidence": 1.0, **_NORMAL, "note": "Nothing triggered."}
+        return _normal(event, prepared, 1.0, "Nothing triggered.")
     signal = np.concatenate([cut.record for cut in prepared.cuts])
     if pipeline.is_worth_compiling(10 * setup.front.meters * len(prepared.cuts)):
         decisions = np.frombuffer(pipeline.native.run(signal), cascade.DECISION)
@@ -41,12 +41,7 @@ def answer(setup: Setup, pipeline: Pipeline, event: MeteredEvent) -> dict[str, A
         decisions = pipeline.specification.reference_decisions(pipeline.graph, signal)
     faults = np.flatnonzero(decisions["type"])
     if not len(faults):
-        if any(signal.starts_faulted for signal in prepared.signals.values()):
-            raise InputError(
-                f"{event.name}: it is already unbalanced or overloaded at its start, so there is no healthy cycle "
-                "to compare with. Record 2 cycles before the event, and check --channels and the CTs' polarity."
-            )
-        return {"label": "normal", "confidence": _share(decisions["confidence"].min()), **_NORMAL, "note": ""}
+        return _normal(event, prepared, _share(decisions["confidence"].min()), "")
 
     decision, cut = decisions[faults[0]], prepared.cuts[faults[0]]
     lead = int(decision["lead_meter"])
@@ -57,12 +52,18 @@ def answer(setup: Setup, pipeline: Pipeline, event: MeteredEvent) -> dict[str, A
     found = {
         "label": cascade.TYPES[decision["type"]],
         "confidence": _share(decision["confidence"]),
-        **_NORMAL,
+        **_NOTHING_MORE,
     }
     found |= {"phases": phases, "onset_s": round(max(onset, 0) / prepared.signals[lead].rate_hz, 4)}
     if doubt := prepared.doubt or cut.doubt or _WHY_NO_SECTION.get(int(decision["verdict"])):
         return found | {"note": f"No section. {doubt}"}
     return found | _sections(setup, decision)
+
+
+def _normal(event: MeteredEvent, prepared: Prepared, confidence: float, note: str) -> dict[str, Any]:
+    if prepared.unjudged:
+        raise InputError(f"{event.name}: {prepared.unjudged}")
+    return {"label": "normal", "confidence": confidence, **_NOTHING_MORE, "note": note}
 
 
 def _share(confidence: np.integer) -> float:

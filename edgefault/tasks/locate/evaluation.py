@@ -1,10 +1,10 @@
 """Scores on simulated events and on labelled ones."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from edgefault import progress
 from edgefault.data.examples import Examples
 from edgefault.graph import Graph
 from edgefault.reference.locate.decision import RANKED, TYPES, Calibration, cascade, phase_names
@@ -59,8 +59,8 @@ def tree_scores(train: Examples, test: Examples) -> dict[str, float]:
 
 def evaluate_recorded(setup: Setup, pipeline: Pipeline, data: Data) -> dict[str, Any]:
     """Scores what `predict` answers."""
-    events, sections = read_events(setup, data), setup.site.feeder.sections
-    answers = [answer(setup, pipeline, event) for event, _, _ in progress.track(events, "Evaluating")]
+    events, sections = read_events(setup, data, partial(answer, setup, pipeline)), setup.site.feeder.sections
+    answers = [given for given, _, _ in events]
     targets = {
         name: np.array([getattr(labels, name) for _, labels, _ in events]) for name in vars(events[0][1])
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from edgefault.tasks.locate.records import prepare
 from edgefault.tasks.locate.setup import Setup
 from edgefault.tasks.task import Data
 
-TRAINING_EVENTS, VALIDATION_EVENTS, TEST_EVENTS = 240_000, 9_000, 9_000
+TRAINING_EVENTS, VALIDATION_EVENTS, TEST_EVENTS = 150_000, 9_000, 9_000
 _LEAST_EVENTS = 180
 _RECORDED_SHARE = 0.25  # of the draws, beside simulated events
 
@@ -51,11 +52,10 @@ def _balanced(examples: Examples, total: float) -> Examples:
 
 
 def _recorded(setup: Setup, data: Data) -> tuple[Examples, list[str]]:
-    events = read_events(setup, data)
+    events = read_events(setup, data, partial(prepare, setup))
 
     def rows() -> Iterator[tuple[np.ndarray, simulated.Labels]]:
-        for event, labels, _ in events:
-            prepared = prepare(setup, event)
+        for prepared, labels, _ in events:
             known = bool(labels.type) and not prepared.doubt
             section = labels.section if known else simulated.UNKNOWN
             yield (

@@ -93,7 +93,7 @@ def meter_signal(setup: Setup, recording: Recording, meter: int | None) -> Meter
         if reversed_phases.any():
             counts_per_unit[3:] *= np.where(reversed_phases, -1, 1)
             roles = ", ".join(CHANNELS[3 + order[phase]] for phase in np.flatnonzero(reversed_phases))
-            doubt = f"{recording.name}: before the event, power flows backwards in {roles}. Check the CT's polarity."
+            doubt = f"{recording.name}: power flows backwards in {roles}. Check the CT's polarity."
 
     frames = setup.digitise(values, counts_per_unit)
     triggers, strengths = _triggers(frames, setup.trigger_floor)
@@ -140,15 +140,14 @@ def _live_voltage(cycles: np.ndarray) -> float:
 
 
 def _why_not_own(setup: Setup, recording: Recording, mains_hz: int, live_v: float, has_scale: bool) -> str:
-    feeder = setup.site.feeder
-    if mains_hz != setup.site.mains_hz:
-        return (
-            f"{recording.name}: it runs at {mains_hz} Hz, and the model's feeder at {setup.site.mains_hz} Hz."
-        )
+    site, name = setup.site, recording.name
+    if mains_hz != site.mains_hz:
+        return f"{name}: it runs at {mains_hz} Hz, and the model's feeder at {site.mains_hz} Hz."
     if not has_scale:
-        return f"{recording.name}: its scale is unknown. Give --scale, and the voltages' unit as in --channels va[V]=NAME."
-    if abs(live_v / feeder.peak_v - 1) > _VOLTAGE_TOLERANCE:
-        return f"{recording.name}: it shows {live_v / feeder.peak_v * feeder.kv:.3g} kV, and the model's feeder has {feeder.kv:g} kV."
+        return f"{name}: its scale is unknown. Give --scale, and volts as in --channels va[V]=NAME."
+    share, kv = live_v / site.feeder.peak_v, site.feeder.kv
+    if abs(share - 1) > _VOLTAGE_TOLERANCE:
+        return f"{name}: it shows {share * kv:.3g} kV, and the model's feeder has {kv:g} kV."
     return ""
 
 
@@ -170,7 +169,7 @@ def _reversed_phases(setup: Setup, meter: int, cycle: np.ndarray) -> np.ndarray:
 
 
 def _lead_in(frames: np.ndarray, count: int, healthy: int) -> np.ndarray:
-    """`count` frames to go before these: their first cycle, repeated at the period of the `healthy` first ones."""
+    """`count` frames to go before these: their first cycle, at the period that the `healthy` ones show."""
     healthy = min(max(healthy, CYCLE_FRAMES), len(frames))
     angles = np.unwrap(np.angle(frames[:healthy, :3] @ _SEQUENCES[1]))
     period = (
@@ -199,7 +198,7 @@ def _triggers(frames: np.ndarray, floor: int) -> tuple[list[int], np.ndarray]:
     )
     triggers = disturbance.triggers(frames, floor)
     for block in np.flatnonzero(fires[: lead_blocks - 1]).tolist():
-        # A repeated cycle has no noise to measure, so noise itself may fire: a far greater change then follows.
+        # A repeated cycle hides the noise level, so noise may fire just before the real change.
         if strengths[block : block + 3].max() * 100 > strengths[block : block + 12].max():
             early = (block + 1) * BLOCK_FRAMES
             return [early, *(later for later in triggers if later >= early + POST_TRIGGER_FRAMES)], strengths

@@ -46,7 +46,7 @@ def meter_of(names: Sequence[str], recording: Recording) -> int | None:
 
 
 def grouped(names: Sequence[str], recordings: Sequence[Recording]) -> list[list[int]]:
-    """The rows of each event: a folder's records from the model's meters are one, and any other is its own."""
+    """Each event's rows: a folder's records from the model's meters are one, and any other stands alone."""
     events: dict[Any, list[int]] = {}
     for row, recording in enumerate(recordings):
         shares = len(names) > 1 and meter_of(names, recording) is not None
@@ -103,7 +103,7 @@ def read_event(names: Sequence[str], source: Any, **reading: Any) -> MeteredEven
     recordings = [read(each, **reading) for each in sources]
     if len(grouped(names, recordings)) > 1:
         raise InputError(
-            f"{recordings[0].name} and the records with it are not one event at the meters {', '.join(names)}. "
+            f"{recordings[0].name} and the others are not one event at the meters {', '.join(names)}. "
             "Give each its meter with --meter BUS=FILE, or use predict_all for separate events."
         )
     return as_event(names, recordings)

@@ -21,7 +21,7 @@ def make_recipe(design: TwoStageNetwork, examples: int, effort: float) -> Recipe
         widths = _convolutions(4, 12, 12, 12) | {"phasors1": 112 if several else 88, "head": 80}
         pruned = widths | {"phasors2": 96 if several else 88, "phasors3": 96 if several else 80}
         wide = {group: width if group == "tokens" else width * 5 // 4 for group, width in pruned.items()}
-        steps, batch, rate, loss = 16_000, 512, 1e-2, partial(_loss, 0.01, 2.0)
+        steps, batch, rate, loss = 9_000, 512, 1e-2, partial(_loss, 0.01, 2.0)
     else:
         wide = _convolutions(64, 64, 128, 256) | {"head": 512}
         pruned = {
@@ -33,10 +33,11 @@ def make_recipe(design: TwoStageNetwork, examples: int, effort: float) -> Recipe
         widths=wide,
         pruned_widths=pruned,
         loss=loss,
-        optimiser=partial(_optimiser, 0.03 if design.compact else 1e-4),
+        optimiser=partial(_AdamW, 0.03 if design.compact else 1e-4),
         steps=min(math.ceil(steps * effort), max(_MOST_EPOCHS * examples // batch, 1500)),
         batch=batch,
         learning_rate=rate,
+        patience=None if design.compact else 3,  # of eight checks: about the paper's 10 epochs of 30
     )
 
 
@@ -67,7 +68,15 @@ def _loss(smoothing: float, section_weight: float, outputs: list[Any], targets: 
     )
 
 
-def _optimiser(decay: float, schedule: Any) -> Any:
-    return keras.optimizers.AdamW(
-        schedule, weight_decay=decay, beta_2=0.99, global_clipnorm=1.0, jit_compile=False
-    )
+class _AdamW(keras.optimizers.legacy.Adam):
+    """Keras's own AdamW has no fused kernel, which a network of many small layers feels."""
+
+    def __init__(self, decay: float, schedule: Any) -> None:
+        super().__init__(schedule, beta_2=0.99, global_clipnorm=1.0)
+        self._weight_decay = decay
+
+    def _resource_apply_dense(self, gradient: Any, variable: Any, apply_state: Any = None) -> Any:
+        if variable.shape.rank > 1:
+            rate = apply_state[variable.device, variable.dtype.base_dtype]["lr_t"]
+            variable.assign_sub(variable * (rate * self._weight_decay))
+        return super()._resource_apply_dense(gradient, variable, apply_state)

@@ -11,7 +11,12 @@ from edgefault.tasks.locate.meters import MeteredEvent
 from edgefault.tasks.locate.setup import Setup
 
 NO_HEALTHY_CYCLE = "The record has no healthy cycle before the fault."
+_STARTS_FAULTED = (
+    "it is already unbalanced or overloaded at its start, so there is no healthy cycle to compare with. "
+    "Record 2 cycles before the event, and check --channels."
+)
 _MOST_CUTS = 64
+_PLAIN_STRENGTH = 10  # no noise reaches it
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Prepared:
     """One for each disturbance, in order."""
     doubt: str
     """Why no section can be named, if none can."""
+    unjudged: str
+    """Why the event cannot be called normal even if no cut shows a fault."""
 
     def strongest(self) -> Cut:
         return max(self.cuts, key=lambda cut: cut.strength)
@@ -52,14 +59,13 @@ def prepare(setup: Setup, event: MeteredEvent) -> Prepared:
         cuts.insert(
             0, Cut(_joined(setup, records), dict.fromkeys(signals, BLOCK_FRAMES), np.inf, NO_HEALTHY_CYCLE)
         )
-    if strongest and not cuts and lead.strength(strongest[-1]) > 10:
-        raise InputError(
-            f"{event.name}: it ends within a cycle of the disturbance. Record 3 cycles after it."
-        )
+    unjudged = _STARTS_FAULTED if starts_faulted else ""
+    if any(at > len(lead.frames) - CYCLE_FRAMES and lead.strength(at) > _PLAIN_STRENGTH for at in strongest):
+        unjudged = "it ends within a cycle of a disturbance. Record 3 cycles after it."
     if not cuts:
         quiet = _cut(setup, signals, lead, len(lead.frames) // 2)
         cuts = [Cut(quiet.record, quiet.triggers, 0)]
-    return Prepared(signals, cuts, _doubt(setup, event, signals))
+    return Prepared(signals, cuts, _doubt(setup, event, signals), unjudged)
 
 
 def _has_whole_cycles(signal: MeterSignal, trigger: int) -> bool:

@@ -9,7 +9,7 @@ from edgefault.reference.locate.decision import LOCATED, PHASE_MASKS, RANKED, TY
 from edgefault.tasks.metrics import class_scores
 
 _TEMPERATURES = np.geomspace(0.25, 4, 41)
-_SOUND_BUT_MISFIT_SHARE = 0.03
+_CAUGHT_SHARE, _MOST_DOUBTED_SHARE = 0.99, 0.05
 
 
 def _share(hits: np.ndarray) -> float | None:
@@ -78,16 +78,21 @@ def named_sections(decisions: np.ndarray, triggered: np.ndarray) -> np.ndarray:
 
 
 def calibrate(outputs: list[np.ndarray], validation: Examples) -> dict[str, float]:
-    """The temperatures that make the confidences likeliest, and the fit that sound records rarely fall below."""
+    """The temperatures that make the confidences likeliest, and the least fit that is trusted."""
     targets = validation.targets
-    fits = outputs[3][targets["fits"] == 1]
     return {
         "type_temperature": _temperature(outputs[0], targets["type"]),
         "section_temperature": _temperature(outputs[2], targets["section"]),
-        "least_fit": max(round(float(np.quantile(fits, _SOUND_BUT_MISFIT_SHARE)), 3), 0.0)
-        if len(fits)
-        else 0.0,
+        "least_fit": _least_fit(outputs[3][targets["fits"] == 1], outputs[3][targets["fits"] == 0]),
     }
+
+
+def _least_fit(sound: np.ndarray, mistaken: np.ndarray) -> float:
+    """High enough to catch nearly every mistake, unless that would cast doubt on too many sound records."""
+    if not (len(sound) and len(mistaken)):
+        return 0.0
+    least = min(np.quantile(mistaken, _CAUGHT_SHARE), np.quantile(sound, _MOST_DOUBTED_SHARE))
+    return max(round(float(least), 3), 0.0)
 
 
 def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:

@@ -46,6 +46,7 @@ def named_conditions(name: str, setup: Setup) -> Conditions:
         "mismatch": Conditions(line_error=0.1, source_error=0.3),
         "clearing": Conditions(clearing_share=1),
         "saturation": Conditions(saturating_share=1),
+        "breaker": Conditions(opening_share=1),
         "elsewhere": Conditions(elsewhere=True),
     } | {mistake: Conditions(mistake=mistake) for mistake in possible_mistakes(setup.site)}
     noise, _, level = name.partition(":")
@@ -75,6 +76,7 @@ def training_conditions(setup: Setup, draw: Draw) -> Conditions:
         distortion=draw(0, 0.04) if draw.chance(0.2) else 0,
         clearing_share=0.12,
         saturating_share=0.05,
+        opening_share=0.1,
     )
     alone, mistakes = len(setup.site.meters) == 1, possible_mistakes(setup.site)
     if draw.chance(0.3 if alone else 0.12):
@@ -86,12 +88,14 @@ def training_conditions(setup: Setup, draw: Draw) -> Conditions:
             distortion=draw.small(0.3),
             clearing_share=0.35,
             saturating_share=0.15,
+            opening_share=0.25,
         )
     if draw.chance(0.06 if alone else 0.22):
         # A changed tie is much the hardest to notice.
         return replace(conditions, mistake=mistakes[-1] if draw.chance(0.6) else draw.one_of(mistakes))
-    if draw.chance(0.05):
-        return replace(conditions, noise=(draw.one_of(list(NOISES)), draw(*NOISE_RANGE_DB)))
+    if draw.chance(0.14):
+        level_db = NOISE_RANGE_DB[0] + draw.small(NOISE_RANGE_DB[1] - NOISE_RANGE_DB[0])
+        return replace(conditions, noise=(draw.one_of(list(NOISES)), level_db))
     return conditions
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from edgefault.data import read_labelled
 from edgefault.data.adc import Adc
 from edgefault.data.examples import Examples, Splits
 from edgefault.errors import InputError
@@ -64,9 +65,7 @@ class LocateTask(Task):
         )
         names = [str(bus).strip() for bus in given]
         if len(set(names)) < len(names) or len(names) > MOST_METERS:
-            raise InputError(
-                f"The meters must be at most {MOST_METERS} different buses, not {', '.join(names)}."
-            )
+            raise InputError(f"Give at most {MOST_METERS} meters, at different buses.")
         earthing = str(self.earthing)
         if earthing not in EARTHINGS and not earthing.replace(".", "", 1).isdecimal():
             raise InputError(
@@ -78,11 +77,15 @@ class LocateTask(Task):
             design_a = self.layout["scales"]["design_full_scale_a"]
             if not design_a / 16 <= self.full_scale_a <= design_a * 4:
                 raise InputError(
-                    f"The sensor's full scale must be {design_a / 16:g} to {design_a * 4:g} A on this feeder, "
+                    f"The sensor's full scale must be {design_a / 16:g} to {design_a * 4:g} A here, "
                     f"not {self.full_scale_a:g}."
                 )
 
     def suited_to(self, data: Data, chosen: Collection[str]) -> "LocateTask":
+        if data.recorded and "mains_hz" not in chosen and not self.layout:
+            stated_hz = {item.recording.mains_hz for item in read_labelled(data.recorded, **data.reading)}
+            if {round(hz, -1) for hz in stated_hz if hz} == {60}:
+                return replace(self, mains_hz=60).with_layout()
         return self.with_layout()
 
     def with_layout(self) -> "LocateTask":

@@ -15,6 +15,15 @@ static void transform(const ef_point *grid, uint32_t start, uint32_t cycles, ef_
     }
 }
 
+/* Of three channels, from `first`. */
+static int32_t size_of(const ef_point *grid, uint32_t points, int first) {
+    int32_t size = 0;
+    for (uint32_t point = 0; point < points; point++) {
+        size += ef_abs(grid[point][first]) + ef_abs(grid[point][first + 1]) + ef_abs(grid[point][first + 2]);
+    }
+    return size;
+}
+
 void locate_measure(const int16_t *record, locate_meter *meter) {
     int32_t peak = 0;
     for (uint32_t frame = 0; frame < EF_RECORD_FRAMES; frame++) {
@@ -35,6 +44,8 @@ void locate_measure(const int16_t *record, locate_meter *meter) {
     }
     ef_superimpose(meter->change, LOCATE_CYCLE_POINTS, LOCATE_GRID_POINTS, meter->healthy);
     meter->onset = ef_find_onset(meter->change, LOCATE_CYCLE_POINTS);
+    meter->voltage_noise =
+        4 * size_of((const ef_point *)meter->change, EF_HEALTHY_CYCLES * LOCATE_CYCLE_POINTS, 0);
     transform((const ef_point *)meter->healthy, 0, 1, meter->before);
     meter->dead =
         locate_power_of_three(meter->before) < (int64_t)LOCATE_NOMINAL_PHASOR * LOCATE_NOMINAL_PHASOR / 4;
@@ -45,18 +56,10 @@ void locate_changed(const locate_meter *meter, bool cleared, ef_complex *phasors
     transform(meter->change, start, 2, phasors);
 }
 
-static int32_t current_size(const ef_point *grid, uint32_t points) {
-    int32_t size = 0;
-    for (uint32_t point = 0; point < points; point++) {
-        size += ef_abs(grid[point][3]) + ef_abs(grid[point][4]) + ef_abs(grid[point][5]);
-    }
-    return size;
-}
-
 bool locate_has_cleared(const locate_meter *meter) {
     const ef_point *start = meter->change + meter->onset;
-    return 4 * current_size(start + 2 * LOCATE_CYCLE_POINTS, LOCATE_SETTLING_POINTS) <
-           current_size(start, LOCATE_CYCLE_POINTS);
+    return 4 * size_of(start + 2 * LOCATE_CYCLE_POINTS, LOCATE_SETTLING_POINTS, 3) <
+           size_of(start, LOCATE_CYCLE_POINTS, 3);
 }
 
 void locate_clarke(const int32_t *phases, uint32_t first, int32_t *parts) {

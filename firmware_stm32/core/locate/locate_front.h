@@ -12,6 +12,7 @@ typedef struct {
     ef_point change[LOCATE_GRID_POINTS];   /* the grid less that cycle */
     ef_complex before[EF_CHANNELS];
     uint32_t onset, step;
+    int32_t voltage_noise;
     bool present, clipped, dead;
 } locate_meter;
 

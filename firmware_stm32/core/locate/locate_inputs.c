@@ -133,7 +133,8 @@ static void make_phasors(const locate_meter *meters, const locate_seen *seen, in
                        LOCATE_NOMINAL_PHASOR / 2);
         *at++ = rooted(negative_length(&own.amps), loads[index]);
         *at++ = (int8_t)(LOCATE_FLAG_VALUE * meter->clipped);
-        *at++ = (int8_t)(LOCATE_FLAG_VALUE * !meter->present);
+        *at++ = meter->present ? rooted(meter->voltage_noise, 4 * LOCATE_NOMINAL_PHASOR * LOCATE_CYCLE_POINTS)
+                               : -LOCATE_FLAG_VALUE;
     }
 }
 
