@@ -52,13 +52,20 @@ def export(
     check_fit(design)
     files = project_files(design, board_path.read_bytes())
     changes, kept = plan_changes(folder, files, earlier["files"], force)
+    if BOARD_FILE in kept:
+        raise InputError(
+            f"{folder}: --board would overwrite your edits to {BOARD_FILE}. Leave it out, or give --force."
+        )
+    written = {name: fingerprint(content) for name, content in files.items()}
+    if own_board:  # It stays an edited file, so that a later --board cannot drop it unasked.
+        written[BOARD_FILE] = earlier["files"].get(BOARD_FILE, "")
     if kept:
         say(f"Keeping your edits to {', '.join(kept)}.")
     manifest = {
         "format": FORMAT,
         "tasks": design.app.tasks,
         "settings": asdict(design.settings),
-        "files": {name: fingerprint(content) for name, content in files.items()},
+        "files": written,
     }
     changes[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
     if build:

@@ -64,7 +64,7 @@ class Board:
 
     def _check_values(self) -> None:
         demands = {
-            "name": (isinstance(self.name, str) and self.name.isprintable(), "one line of text"),
+            "name": (isinstance(self.name, str) and len(self.name.splitlines()) == 1, "one line of text"),
             "clock_hz": (
                 type(self.clock_hz) is int and 4e6 <= self.clock_hz <= 48e6,
                 "4_000_000 to 48_000_000",

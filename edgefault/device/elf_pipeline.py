@@ -18,8 +18,14 @@ class ElfPipeline:
         state_bytes, arena_bytes, channels, self._decision_bytes = members[:4]
         self._reset, self._needed, self._feed, self._decide = members[4:]
         self._state, self._arena = chip.allocate(state_bytes), chip.allocate(arena_bytes)
+        self._static_bytes: int = state_bytes + arena_bytes
         self._frames = chip.allocate(2 * channels * _FRAMES_AT_ONCE)
         self._decision = chip.allocate(self._decision_bytes)
+
+    @property
+    def ram_bytes(self) -> int:
+        """Its state, its arena, and the deepest stack so far."""
+        return self._static_bytes + self._chip.stack_bytes
 
     def run(self, signal: np.ndarray) -> bytes:
         """The decisions' bytes, from reset."""

@@ -237,3 +237,24 @@ WAVEFORM = Block(
     copies=32768,
 )
 BLOCKS = (IDENTITY, MODELS, STATUS, EVENTS, RECORD, SCORES, PARITY, FEED, WAVEFORM)
+
+
+def as_markdown() -> str:
+    lines = []
+    for block in BLOCKS:
+        again = (
+            f" There are {block.copies}, one every {block.registers} registers." if block.copies > 1 else ""
+        )
+        lines += [f"### {block.name}", "", block.meaning + (again if block.registers > 1 else ""), ""]
+        lines += ["| Address | Name | Type | Meaning |", "|---|---|---|---|"]
+        for field, offset in block.offsets.items():
+            kind = f"{field.kind} ({field.length})" if field.length > 1 else field.kind
+            lines.append(f"| {block.address + offset} | `{field.name}` | {kind} | {field.meaning} |")
+        lines.append("")
+    for kind, choices in CHOICES.items():
+        lines += [f"### Codes of type {kind}", "", "| Code | Name | Meaning |", "|---|---|---|"]
+        lines += [
+            f"| {code} | `{name}` | {meaning} |" for code, (name, meaning) in enumerate(choices.items())
+        ]
+        lines.append("")
+    return "\n".join(lines)

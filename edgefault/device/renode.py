@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +32,7 @@ _USARTS = {
 _VOLATILE_RAM = {0x0000_0000: 64, 0x2000_0000: 128, 0x3000_0000: 288}  # address: KB
 _BACKUP_RAM = {0x3880_0000: 4}
 _PROMPT = re.compile(rb"\((monitor|chip)\) $")
-_COMMAND_TIMEOUT_S = 600
+_PATIENCE_S = 120  # for a command, and again for each emulated second
 # Reads and writes of addresses where the chip has nothing are only warnings to Renode.
 _COMPLAINT = re.compile(r"\[ERROR\]|non existing peripheral")
 
@@ -148,7 +149,7 @@ class Renode:
         self.command(f"pins Drive {pin_number(self.board.button)} {str(high).lower()}")
 
     def run_for(self, seconds: float) -> None:
-        self.command(f'emulation RunFor "{seconds:.6f}"')
+        self.command(f'emulation RunFor "{seconds:.6f}"', _PATIENCE_S * (1 + seconds))
         self.check_log()
 
     @contextmanager
@@ -169,16 +170,17 @@ class Renode:
 
     def check_log(self) -> None:
         """Fail if the firmware has misused a peripheral."""
-        log = (self._folder / "renode.log").read_text(errors="replace").splitlines()
+        path = self._folder / "renode.log"
+        log = path.read_text(errors="replace").splitlines() if path.exists() else []
         fresh, self._lines_checked = log[self._lines_checked :], len(log)
         if complaints := [line for line in fresh if _COMPLAINT.search(line)]:
             raise ToolError(f"the firmware misbehaved in Renode: {complaints[0]}")
 
-    def command(self, line: str) -> str:
+    def command(self, line: str, patience_s: float = _PATIENCE_S) -> str:
         """Run a command in Renode's monitor, and return its answer."""
         assert self._process.stdin
         self._process.stdin.write(f"{line}\n".encode())
-        answer = self._await_prompt().partition("\n")[2].strip()
+        answer = self._await_prompt(patience_s).partition("\n")[2].strip()
         if re.search(r"error|No such command|following methods are available|does not provide", answer, re.I):
             raise ToolError(f"Renode refused `{line}`: {answer[:1000]}")
         return answer
@@ -219,12 +221,16 @@ class Renode:
                 self._output.put(chunk)
         self._output.put(b"")
 
-    def _await_prompt(self) -> str:
+    def _await_prompt(self, patience_s: float = _PATIENCE_S) -> str:
         text = b""
+        deadline = time.monotonic() + patience_s
         while not _PROMPT.search(text):
             try:
-                chunk = self._output.get(timeout=_COMMAND_TIMEOUT_S)
+                chunk = self._output.get(timeout=1)
             except queue.Empty:
+                self.check_log()  # An aborted processor never gives the prompt back.
+                if time.monotonic() < deadline:
+                    continue
                 chunk = b""
             if not chunk:
                 raise ToolError(f"Renode stopped answering: {text.decode(errors='replace').strip()[-1000:]}")

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -126,10 +127,12 @@ class Unit:
             client = ModbusTcpClient(host, port=number, framer=FramerType.RTU, timeout=5, retries=2)
         else:
             longest_exchange_s = 11 * 2 * 256 / self.line.baud
+            # Linux refuses parity on a pseudo-terminal, such as socat makes.
+            is_virtual = Path(self.port).resolve().is_relative_to("/dev/pts")
             client = ModbusSerialClient(
                 self.port,
                 baudrate=self.line.baud,
-                parity=self.line.parity_letter,
+                parity="N" if is_virtual else self.line.parity_letter,
                 timeout=0.5 + longest_exchange_s,
                 retries=2,
             )

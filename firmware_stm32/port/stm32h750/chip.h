@@ -21,7 +21,7 @@ void pin_configure(uint32_t pin, pin_mode mode, pin_pull pull, uint32_t alternat
 void pin_write(uint32_t pin, bool high);
 void pins_start(void);
 
-/* False if the masked bits have not taken the value after some 10 to 50 ms. Feeds the watchdog. */
+/* False if the masked bits have not taken the value after some 20 to 200 ms. Feeds the watchdog. */
 bool chip_wait(volatile uint32_t *reg, uint32_t mask, uint32_t value);
 void chip_guard_memory(void);
 bool clock_start(void);

@@ -36,7 +36,6 @@ static void start_caches(void) {
 }
 
 void chip_guard_memory(void) {
-    MPU_CTRL = 0;
     for (uint32_t i = 0; i < sizeof regions / sizeof regions[0]; i++) {
         MPU_RNR = i;
         MPU_RBAR = regions[i].base;

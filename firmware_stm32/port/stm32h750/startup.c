@@ -4,6 +4,7 @@
 #define STACK_PAINT 0x5AC4CA5Au
 #define AIRCR_KEY 0x05FAu
 #define CPACR_FPU_FULL_ACCESS (0xFu << 20)
+#define INTERRUPTS 150u
 #define EXCEPTION_NMI 2u
 #define EXCEPTION_FRAME_BYTES 104u
 
@@ -35,10 +36,21 @@ static void fill_words(volatile uint32_t *to, const uint32_t *end, uint32_t valu
         *to++ = value;
 }
 
+/* The DFU loader jumps here without a reset. */
+static void undo_boot_loader(void) {
+    SysTick_CTRL = 0;
+    for (uint32_t word = 0; word * 32u < INTERRUPTS; word++)
+        NVIC_ICER(word) = UINT32_MAX;
+    SCB_CCR &= ~(SCB_CCR_DC | SCB_CCR_IC);
+    MPU_CTRL = 0;
+    SCB_VTOR = FLASH_BANK1_BASE;
+    chip_barrier();
+    __asm__ volatile("cpsie i");
+}
+
 void Reset_Handler(void) {
     SCB_CPACR |= CPACR_FPU_FULL_ACCESS;
-    SCB_VTOR = FLASH_BANK1_BASE; /* the DFU loader leaves it pointing at its own table */
-    chip_barrier();
+    undo_boot_loader();
     /* RAM may be written only once the supply has been chosen. */
     PWR_CR3 = (PWR_CR3 & ~(PWR_CR3_SCUEN | PWR_CR3_BYPASS)) | PWR_CR3_LDOEN;
     chip_wait(&PWR_CSR1, PWR_CSR1_ACTVOSRDY, PWR_CSR1_ACTVOSRDY);
@@ -78,7 +90,7 @@ __attribute__((naked)) static void crash(void) {
 __attribute__((section(".vectors"), used)) static const struct {
     uint32_t *stack;
     void (*reset)(void), (*faults[5])(void), (*unused[7])(void), (*pend_sv)(void), (*sys_tick)(void);
-    void (*interrupts[150])(void);
+    void (*interrupts[INTERRUPTS])(void);
 } vectors = {
     .stack = ld_stack_end,
     .reset = Reset_Handler,

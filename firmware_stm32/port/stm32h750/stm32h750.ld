@@ -31,7 +31,8 @@ SECTIONS {
         *efnn_finish*(.text .text.*)
         *efnn_elementwise*(.text .text.*)
         *(.text.ef_fft .text.*_front_feed .text.*_front_resample)
-        . = ALIGN(8);
+        ld_itcm_padding = .; /* the processor fetches a little past the last instruction */
+        . = ALIGN(8) + 32;
         ld_itcm_end = .;
     } > ITCM AT > FLASH :itcm
     ld_itcm_load = LOADADDR(.itcm);

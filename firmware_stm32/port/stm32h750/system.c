@@ -1,7 +1,7 @@
 /* Waking, the watchdog, and the core's own services. */
 #include "chip.h"
 
-#define WAIT_POLLS 400000u
+#define WAIT_POLLS 1000000u
 #define IWDG_PRESCALE_32 3u /* one count a millisecond, from the 32 kHz oscillator */
 #define DWT_UNLOCK_KEY 0xC5ACCE55u
 
