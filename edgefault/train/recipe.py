@@ -29,6 +29,7 @@ class Recipe:
     """Validation checks without a gain before a stage stops early."""
     tuning_steps: int | None = None
     """When starting from a model. By default, a share of `steps`."""
+    tuning_rate_share: float = 0.025
     class_layer: str = ""
     """The dense layer that gives the logits of `targets["label"]`, if the data decides the classes."""
     start: dict[str, "np.ndarray"] | None = None

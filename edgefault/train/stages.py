@@ -16,7 +16,7 @@ from edgefault.train.quantise import quantisation_aware
 from edgefault.train.recipe import Recipe
 
 _WIDE_SHARE, _NARROW_SHARE, _QUANTISED_SHARE = 0.25, 0.68, 0.07
-_TUNING_SHARE, _TUNING_RATE_SHARE = 0.2, 0.025
+_TUNING_SHARE = 0.2
 _CALIBRATION_BATCHES = 8
 
 
@@ -37,7 +37,7 @@ def train(recipe: Recipe, examples: Examples, validation: Examples, seed: int) -
         network = _from_scratch(recipe, trainer)
     else:
         steps = recipe.tuning_steps or math.ceil(recipe.steps * _TUNING_SHARE)
-        rate = recipe.learning_rate * _TUNING_RATE_SHARE
+        rate = recipe.learning_rate * recipe.tuning_rate_share
         network = started_network(recipe, examples)
         trainer.run(network.model, "Fine-tuning", steps, rate)
 
