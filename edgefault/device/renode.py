@@ -228,7 +228,11 @@ class Renode:
             try:
                 chunk = self._output.get(timeout=1)
             except queue.Empty:
-                self.check_log()  # An aborted processor never gives the prompt back.
+                try:
+                    self.check_log()
+                except ToolError:  # An aborted processor never gives the prompt back.
+                    self._process.kill()
+                    raise
                 if time.monotonic() < deadline:
                     continue
                 chunk = b""

@@ -28,6 +28,7 @@ SYSTICK_CTRL = 0xE000_E010
 # Thumb instructions
 SPIN, INTERRUPTS_OFF, UNDEFINED = 0xE7FE, 0xB672, 0xDE00
 STORE_BELOW_DTCM = (0x2001, 0x0740, 0x3804, 0x6000)  # r0 = (1 << 29) - 4; *r0 = r0
+SP_NEAR_STACKS_END = (0x2001, 0x0740, 0x3070, 0x4685)  # sp = (1 << 29) + 112
 
 
 @pytest.fixture(scope="module")
@@ -232,8 +233,7 @@ def hang_in_a_decision(chip):
 
 def fault_at_the_stacks_end(chip):
     # Any deeper, and stacking the exception would itself fault, which Renode does not model.
-    chip.command(f"cpu SP {address_of(chip, 'ld_stack_start') + 112:#x}")
-    jump_to(chip, INTERRUPTS_OFF, UNDEFINED)
+    jump_to(chip, *SP_NEAR_STACKS_END, UNDEFINED)
 
 
 def overwrite(symbol, offset):
