@@ -1,4 +1,6 @@
-"""Hold arc models against every public recording that they can read: python tools/check_arc_recordings.py MODEL...
+"""Hold arc models against every public recording that they can read.
+
+    python tools/check_arc_recordings.py MODEL...
 
 The recordings are looked for in $EDGEFAULT_SHARED/data, or ../shared/data. Exits 1 if a check fails.
 """

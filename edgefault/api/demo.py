@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from edgefault.api.fit import fit
-from edgefault.deploy import export
+from edgefault.deploy.exporting import export
 from edgefault.files import check_writable
 
 _DECISIONS = 2000

@@ -9,6 +9,7 @@ import numpy as np
 
 import edgefault
 from edgefault.api import cross_validation, model_file
+from edgefault.api.budget import Budget, measure, search
 from edgefault.api.cross_validation import LearnsFromFew
 from edgefault.api.model import Model, load
 from edgefault.data.examples import Examples, Pool, Splits
@@ -31,6 +32,7 @@ def fit(
     effort: float = 1.0,
     start_from: Model | str | os.PathLike[str] | None = None,
     folds: int | None = None,
+    budget: Budget | dict[str, float] | None = None,
     rate_hz: float | None = None,
     channels: Any = None,
     scale: float | None = None,
@@ -45,13 +47,17 @@ def fit(
 
     `start_from` is a model to fine-tune, whose settings then hold unless they are given. A task that learns
     from a few records is scored by cross-validation in `folds` grouped folds, and then fitted to them all.
+    `budget` limits `time_ms`, `flash_bytes`, `ram_bytes` or `weight_bytes`, and the network is sized to it.
     """
     if not 0 < effort <= MOST_EFFORT or seed < 0:
         raise InputError(f"The effort must be above 0 and at most {MOST_EFFORT}, and the seed 0 or more.")
+    limits = None if budget is None else Budget.of(budget)
     given = Data.of(data, rate_hz=rate_hz, channels=channels, scale=scale, skip_unusable=skip_unusable)
     start = start_from if start_from is None or isinstance(start_from, Model) else load(start_from)
     if start and start.task != task:
         raise InputError(f"The model to start from is for {start.task}, not {task}. Give a {task} model.")
+    if limits and start:
+        raise InputError("A model to start from has its size already. Give a budget or a model, not both.")
     inherited = asdict(start.specification) if start else {}
     specification = make_task(task, inherited | settings).suited_to(given, inherited | settings)
     sources = [
@@ -60,6 +66,11 @@ def fit(
     record = {"data": given.origin, "sources": sources, "seed": seed, "effort": effort}
 
     if given.recorded and isinstance(specification, LearnsFromFew):
+        if limits:
+            raise InputError(
+                f"A few records cannot size a network. Fit a {task} model to the budget on simulated data, "
+                "then fit the records --from it."
+            )
         if not start and (usual := specification.usual_start()):
             start = load(usual)
         specification, pool = specification.pool(given, seed, effort, settings)
@@ -68,8 +79,22 @@ def fit(
     if folds is not None:
         raise InputError(f"--folds is for labelled records of whole events, and this {task} fit has none.")
     specification, splits = specification.examples(given, seed, effort)
+    if limits:
+        return fit_to_budget(limits, specification, splits, record)
     recipe = _Learner.of(specification, start, seed, effort).recipe(splits.train)
     return train_model(specification, splits, recipe, record | _lineage(start, record))
+
+
+def fit_to_budget(budget: Budget, specification: Task, splits: Splits, record: dict[str, Any]) -> Model:
+    best = search(budget, specification, splits.train, splits.validation, record["seed"], record["effort"])
+    recipe = best.shape(best.specification.recipe(splits.train, record["effort"]))
+    model = train_model(best.specification, splits, recipe, record)
+    cost = measure(model.specification, model.tflite)
+    if excess := budget.excess(cost):
+        raise InputError(
+            f"The trained network came out over the budget: {', '.join(excess)}. Lower that limit a little."
+        )
+    return replace(model, training=model.training | {"budget": budget.limits, "cost": cost})
 
 
 def train_model(specification: Task, splits: Splits, recipe: Recipe, record: dict[str, Any]) -> Model:
@@ -161,8 +186,6 @@ def _lineage(start: Model | None, record: dict[str, Any]) -> dict[str, Any]:
         return {}
     learnt_from = [*start.training["sources"], *start.training.get("started_from", {}).get("sources", [])]
     if again := sorted(set(learnt_from) & set(record["sources"])):
-        say(
-            f"The starting model has seen {', '.join(again)}: if that is this data, the scores flatter."
-        )
+        say(f"The starting model has seen {', '.join(again)}: if that is this data, the scores flatter.")
     identity = start.identity
     return {"started_from": {"hash": identity["hash"], "data": identity["data"], "sources": learnt_from}}

@@ -21,8 +21,8 @@ def command(
         common.describe_scores(result, "simulated"),
         f"Firmware: {result['elf']}",
         f"  {result['flash_bytes']:,} bytes of flash, {result['ram_bytes']:,} of RAM",
-        f"  {result['instructions']:,} instructions for each {1000 * result['signal_s']:.0f} ms, counted in emulation",
-        f"Parity: {result['mismatches']} mismatches in {result['compared']:,} decisions on an emulated Cortex-M7",
+        f"  {result['instructions']:,} counted instructions for each {1000 * result['signal_s']:.0f} ms",
+        f"Parity: {result['mismatches']} mismatches in {result['compared']:,} decisions on an emulated M7",
         "This training was short. For the fully trained model: edgefault deploy arc -o breaker",
     ]
     common.show(result, as_json, "\n".join(lines))

@@ -37,6 +37,18 @@ def command(
     folds: Annotated[
         int | None, typer.Option(metavar="N", help="Cause: folds of grouped cross-validation. 5 by default.")
     ] = None,
+    max_ms: Annotated[
+        float | None, typer.Option(metavar="MS", help="Budget: estimated time a decision.")
+    ] = None,
+    max_flash_kb: Annotated[
+        float | None, typer.Option(metavar="KB", help="Budget: the pipeline's flash.")
+    ] = None,
+    max_ram_kb: Annotated[
+        float | None, typer.Option(metavar="KB", help="Budget: the pipeline's RAM.")
+    ] = None,
+    max_weights_kb: Annotated[
+        float | None, typer.Option(metavar="KB", help="Budget: weights and biases.")
+    ] = None,
     seed: common.Seed = 0,
     effort: common.Effort = 1.0,
     rate: common.Rate = None,
@@ -54,6 +66,9 @@ def command(
     options |= common.given(feeder=feeder, meters=meters and _split(meters), ties=ties)
     options |= _settings(task, assignments) if assignments else {}
     options |= common.given(rate_hz=rate, channels=channels, scale=scale, start_from=start_from, folds=folds)
+    sizes_kb = common.given(flash_bytes=max_flash_kb, ram_bytes=max_ram_kb, weight_bytes=max_weights_kb)
+    budget = common.given(time_ms=max_ms) | {name: kb * 1024 for name, kb in sizes_kb.items()}
+    options |= {"budget": budget} if budget else {}
     model = fit(task, data, seed=seed, effort=effort, skip_unusable=skip_unusable, **options)
     model.save(output)
     scores = model.scores
@@ -62,8 +77,11 @@ def command(
         if "folds" in scores
         else common.describe_scores(scores, model.identity["data"])
     )
-    text = f"{summary}\nSaved {output}"
-    common.show({"model": str(output), **model.identity, **model.scores}, as_json, text)
+    cost = common.given(cost=model.training.get("cost"))
+    counted = [f"  {name:24}{value:8g}" for name, value in cost.get("cost", {}).items()]
+    heading = ["Cost, counted in an emulator; the time is estimated:"] if cost else []
+    text = "\n".join([summary, *heading, *counted, f"Saved {output}"])
+    common.show({"model": str(output), **model.identity, **scores, **cost}, as_json, text)
 
 
 def _describe_folds(scores: dict[str, Any]) -> str:

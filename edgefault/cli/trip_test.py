@@ -20,7 +20,8 @@ def command(
     lines = [
         f"{'kind':10}{'load':38}{'amperes':>8}{'worst':>10}{'limit':>10}",
         *map(_describe, result["cases"]),
-        f"False trips: {result['false_trips']} in {result['normal_hours']:g} household hours and the switching cases",
+        f"False trips: {result['false_trips']} in the switching cases and "
+        f"{result['normal_hours']:g} household hours",
         *(
             f"  {trip['load']}: {trip['cause']} at {trip['trip_s']:.2f} s"
             for trip in result["false_trip_details"]
@@ -38,4 +39,5 @@ def _describe(case: dict[str, Any]) -> str:
         f"  {case['half_cycles']} of {case['limit_half_cycles']} half cycles" if "half_cycles" in case else ""
     )
     verdict = "" if case["passed"] else f"  FAILED {case['failed_trials']} trials"
-    return f"{case['kind']:10}{case['load']:38}{case['current_a']:8g}{worst:>10}{1000 * case['limit_s']:7.0f} ms{pulses}{verdict}"
+    heading = f"{case['kind']:10}{case['load']:38}{case['current_a']:8g}"
+    return f"{heading}{worst:>10}{1000 * case['limit_s']:7.0f} ms{pulses}{verdict}"

@@ -6,9 +6,8 @@ from edgefault.networks.layers.builder import Builder, Tensor
 from edgefault.networks.layers.tdda import tdda
 
 EMBEDDING = 32
-# Kernel, stride and pooling. The compact network's last block sees more than a cycle.
+# Kernel, stride and pooling.
 _PAPER_BLOCKS = ((3, 1, 2), (3, 1, 2), (3, 1, 1))
-_COMPACT_BLOCKS = ((8, 4, 2), (5, 1, 4), (5, 1, 1))
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class TddaCnn:
 
     shapes: dict[str, tuple[int, int]]
     compact: bool
+    stride: int
 
     def __call__(self, net: Builder) -> tuple[list[Tensor], list[Tensor]]:
         inputs = [net.input(name, (1, *shape)) for name, shape in self.shapes.items()]
@@ -27,10 +27,19 @@ class TddaCnn:
                 x = net.dense(x, "head", relu=True)
             return inputs, [net.dense(x, 2), *embeddings]
 
+    @property
+    def _blocks(self) -> tuple[tuple[int, int, int], ...]:
+        """The compact network's last block sees more than a cycle, whatever the stride."""
+        return (
+            ((2 * self.stride, self.stride, 8 // self.stride), (5, 1, 4), (5, 1, 1))
+            if self.compact
+            else _PAPER_BLOCKS
+        )
+
     def _branch(self, net: Builder, name: str, x: Tensor) -> Tensor:
         for block in (1, 2, 3):
             group = f"{name}{block}"
-            length, step, pool = (_COMPACT_BLOCKS if self.compact else _PAPER_BLOCKS)[block - 1]
+            length, step, pool = self._blocks[block - 1]
             kernel, stride = (1, length), (1, step)
             with net.scope(group):
                 if name == "rate":

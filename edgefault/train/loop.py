@@ -60,7 +60,7 @@ class Trainer:
     ) -> None:
         """Trains with a cosine schedule that ends at `final_share` of the rate.
 
-        A schedule that ends at zero keeps the weights with the least validation loss.
+        A schedule that ends at zero keeps the weights with the least validation loss, and may stop early.
         """
         warm_up = math.ceil(steps / 30)
         schedule = keras.optimizers.schedules.CosineDecay(
@@ -71,18 +71,24 @@ class Trainer:
             warmup_steps=warm_up,
         )
         step, predict = self._step_function(model, self.recipe.optimiser(schedule)), predictor(model)
-        best_loss, best_weights = math.inf, None
+        best_loss, best_weights, checks_without_gain = math.inf, None, 0
         for index in progress.track(range(steps), title):
             batch = self.draw(self.recipe.batch)
             step(batch.inputs, _numbers(batch.targets))
             if after_step:
                 after_step(index)
             if not final_share and (steps - 1 - index) % math.ceil(steps / _CHECKS) == 0:
-                loss = float(self.recipe.loss(predict(self.validation), _numbers(self.validation.targets)))
+                loss = self.validation_loss(predict)
+                checks_without_gain = 0 if loss < best_loss else checks_without_gain + 1
                 if loss < best_loss:
                     best_loss, best_weights = loss, model.get_weights()
+                if checks_without_gain == self.recipe.patience:
+                    break
         if best_weights:
             model.set_weights(best_weights)
+
+    def validation_loss(self, predict: Callable[[Examples], list[np.ndarray]]) -> float:
+        return float(self.recipe.loss(predict(self.validation), _numbers(self.validation.targets)))
 
     def _step_function(self, model: Any, optimiser: Any) -> Callable[..., None]:
         @tf.function(autograph=False)

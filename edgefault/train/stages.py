@@ -34,7 +34,7 @@ def train(recipe: Recipe, examples: Examples, validation: Examples, seed: int) -
     trainer = Trainer(recipe, examples, validation, seed)
     if recipe.start is None:
         steps, rate = recipe.steps, recipe.learning_rate
-        network = _from_scratch(recipe, trainer)
+        network = from_scratch(recipe, trainer)
     else:
         steps = recipe.tuning_steps or math.ceil(recipe.steps * _TUNING_SHARE)
         rate = recipe.learning_rate * recipe.tuning_rate_share
@@ -49,7 +49,7 @@ def train(recipe: Recipe, examples: Examples, validation: Examples, seed: int) -
     return Trained(network, aware, calibration)
 
 
-def _from_scratch(recipe: Recipe, trainer: Trainer) -> Network:
+def from_scratch(recipe: Recipe, trainer: Trainer) -> Network:
     rate = recipe.learning_rate
     wide = Network.build(recipe.design, recipe.widths, folded=False)
     steps = math.ceil(recipe.steps * _WIDE_SHARE)

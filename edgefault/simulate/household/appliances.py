@@ -142,6 +142,13 @@ def brushed_motor(draw: Draw, mains: Mains, ohms: float) -> Branch:
     )
 
 
+def worn(draw: Draw, load: Branch) -> Branch:
+    """A third of brushed motors, with brushes that bounce and spark beyond the test conditions."""
+    if not load.saturation_per_a or not draw.chance(1 / 3):
+        return load
+    return replace(load, noise=draw(0.01, 0.08), noise_hz=draw.log(200, 5000), noise_spread=draw(0.2, 0.8))
+
+
 def triac_motor(draw: Draw, mains: Mains, ohms: float) -> Branch:
     return _phase_controlled(draw, brushed_motor(draw, mains, ohms), Valve.LEADING_EDGE)
 
@@ -187,6 +194,17 @@ def supply(draw: Draw, mains: Mains, ohms: float, smoothing: tuple[float, float]
         step_chance=0.01,
     )
     return _electronic(draw, mains, ohms, rectifier)
+
+
+def idle_supply(draw: Draw, mains: Mains, ohms: float) -> Branch:
+    """At light load a converter works in bursts, so its rectifier's pulses come and go."""
+    return replace(
+        supply(draw, mains, ohms),
+        wander=draw(0.1, 0.8),
+        pulsation=draw(0, 1),
+        pulsation_hz=draw.log(2, 80),
+        filter_farads=draw(0.1, 0.9) / (mains.omega * ohms),
+    )
 
 
 def led_lamp(draw: Draw, mains: Mains, ohms: float) -> Branch:
@@ -306,6 +324,7 @@ APPLIANCES = PAPER_LOADS | {
     "tungsten_lamp": Appliance(tungsten, 100, 40, 1000),
     "transformer": Appliance(transformer, 300, 30, 1200),
     "inductor": Appliance(inductor, 500, 100, 1500),
+    "idle_supply": Appliance(idle_supply, 5, 2, 40),
     "capacitor": Appliance(capacitor, 200, 20, 1200),
 }
 MOTORS_AND_DIMMERS = [
@@ -318,5 +337,6 @@ MOTORS_AND_DIMMERS = [
     "half_wave",
     "fan_motor",
 ]
-# A burst-fired heater has long spells without current, and so without an arc. A capacitor is no appliance.
-ARCING_LOADS = [name for name in APPLIANCES if name not in ("burst_heater", "capacitor")]
+# A burst-fired heater has long spells without current, and so without an arc. A capacitor is no
+# appliance, and an idle supply draws too little to keep an arc alight.
+ARCING_LOADS = [name for name in APPLIANCES if name not in ("burst_heater", "capacitor", "idle_supply")]

@@ -27,7 +27,7 @@ _NOISE_MASK = (1 << 20) - 1
 _STATE = """
     current direction link_v node_v filter_v auxiliary_v flux_vs
     r l demand demand_target level settling gate cut burst_credit
-    ripple_phase noise_at noise_now noise_pole arc_noise_now arc_noise_pole arc_pole
+    ripple_phase noise_at half_noise noise_now noise_pole arc_noise_now arc_noise_pole arc_pole
     gap_siemens gap_a gap_v lit half_arc_v half_strike_v touching
     main_g main_j filter_g auxiliary_g node_g node_j share
 """
@@ -73,6 +73,7 @@ def _start(b: Any, cycle: np.ndarray, hertz: float, phase: float, dt: float) -> 
 def _new_half_cycle(b: Any, count: int, peak_v: float) -> None:
     polarity = 1 - 2 * (count % 2)
     b.noise_at = np.random.randint(0, _NOISE_MASK)
+    b.half_noise = b.noise * math.exp(b.noise_spread * np.random.randn())
     if np.random.random() < b.step_chance:
         b.level = np.random.uniform(0.55, 1.3)
     b.demand_target = b.level * math.exp(b.wander * np.random.randn())
@@ -145,7 +146,7 @@ def _load_equivalent(b: Any, progress: float, dt: float, white: float) -> None:
     b.ripple_phase -= math.floor(b.ripple_phase)
     spark = white * (1 - b.sparkiness + 0.26 * b.sparkiness * white * white)
     b.noise_now = b.noise_pole * b.noise_now + math.sqrt(1 - b.noise_pole**2) * spark
-    disturbance = b.ripple * (4 * abs(b.ripple_phase - 0.5) - 1) + b.noise * b.noise_now
+    disturbance = b.ripple * (4 * abs(b.ripple_phase - 0.5) - 1) + b.half_noise * b.noise_now
 
     b.node_g = b.main_g + b.filter_g + b.auxiliary_g
     b.node_j = b.main_j + disturbance * b.current - b.filter_g * b.filter_v - b.auxiliary_g * b.auxiliary_v

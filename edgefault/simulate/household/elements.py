@@ -88,6 +88,7 @@ class Branch:
     ripple_hz: float = 0.0
     noise: float = 0.0
     noise_hz: float = 1e4
+    noise_spread: float = 0.0  # from one half cycle to the next
     sparkiness: float = 0.0
 
     on_s: float = -NEVER

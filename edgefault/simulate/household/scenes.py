@@ -7,7 +7,13 @@ import numpy as np
 
 from edgefault.data.adc import Adc
 from edgefault.simulate.household import circuit, sensor
-from edgefault.simulate.household.appliances import APPLIANCES, ARCING_LOADS, MOTORS_AND_DIMMERS, PAPER_LOADS
+from edgefault.simulate.household.appliances import (
+    APPLIANCES,
+    ARCING_LOADS,
+    MOTORS_AND_DIMMERS,
+    PAPER_LOADS,
+    worn,
+)
 from edgefault.simulate.household.draw import Draw
 from edgefault.simulate.household.elements import Branch, Mains
 from edgefault.simulate.household.faults import parallel_arc, with_series_arc
@@ -110,6 +116,8 @@ def busy(draw: Draw, hertz: float, *, arc: bool, wide: bool = False, names: list
     chosen = [draw.one_of([name for name in names if name in ARCING_LOADS] if arc else names)]
     chosen += [draw.one_of(names) for _ in range(count - 1)]
     branches = [appliance(draw, mains, name) for name in chosen]
+    if wide:
+        branches = [worn(draw, branch) for branch in branches]
     for index in range(int(arc), count):
         if draw.chance(0.45):  # captures often begin at the switch-on
             branches[index] = switched_on(draw, branches[index], 0.0 if draw.chance(0.15) else draw(0, 0.6))
@@ -121,6 +129,26 @@ def busy(draw: Draw, hertz: float, *, arc: bool, wide: bool = False, names: list
             branches[0] = switched_on(draw, branches[0], onset_s)
         branches[0] = with_series_arc(draw, mains, branches[0], onset_s)
     return Scene(mains, branches, chosen[0])
+
+
+def motor_start(draw: Draw, hertz: float) -> Scene:
+    """A capture that a motor's own inrush triggered."""
+    mains, name = random_mains(draw, hertz, wide=True), draw.one_of(MOTORS_AND_DIMMERS)
+    motor = switched_on(draw, worn(draw, appliance(draw, mains, name)), draw(-0.005, 0.02))
+    return Scene(mains, [motor], name, 0.3)
+
+
+def light_load(draw: Draw, hertz: float) -> Scene:
+    """What a circuit carries for most of the day: a few watts."""
+    mains = random_mains(draw, hertz, wide=True)
+    names = [
+        draw.one_of(["idle_supply", "switching_supply", "fan_motor", "tungsten_lamp"])
+        for _ in range(draw.integer(1, 2))
+    ]
+    branches = [appliance(draw, mains, name, draw.log(0.01, 0.5)) for name in names]
+    if draw.chance(0.3):
+        branches[0] = switched_on(draw, branches[0], draw(0, 0.1))
+    return Scene(mains, branches, names[0])
 
 
 def short_circuit(draw: Draw, mains: Mains, prospective_a: float) -> Scene:

@@ -23,7 +23,7 @@ def sample(front: Front, recording: Recording) -> Iterator[np.ndarray]:
     if recording.lowest_rate_hz < front.rate_hz * (1 - _RATE_TOLERANCE):
         raise InputError(
             f"{name}: it is sampled at {recording.lowest_rate_hz:g} Hz, too slowly for this "
-            f"{front.rate_hz} Hz model. Record faster, or fit a model with a lower --model-rate (5000 at least)."
+            f"{front.rate_hz} Hz model. Record faster, or fit a model with a lower --model-rate (from 5000)."
         )
     least = int(front.decision_end(0))
     if round((recording.duration_s + 1 / recording.rate_hz) * front.rate_hz) < least:

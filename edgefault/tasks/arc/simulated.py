@@ -21,7 +21,15 @@ from edgefault.tasks.arc.scoring import window_targets
 
 WINDOWS_PER_SCENE = 16
 _HARD_SHARE = 0.25
-_LEAST_TRAINED_SHARE = 0.15  # under this, an arc's label teaches the network to flag noise
+_MOST_LIKE_ARCS = [
+    "dimmer",
+    "drill",
+    "burst_heater",
+    "half_wave",
+    "vacuum_cleaner",
+    "compressor",
+    "water_heater",
+]
 
 
 class Purpose(IntEnum):
@@ -120,7 +128,7 @@ def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
     while True:
         capture = scenes.capture(draw, _any_scene(draw, front.mains_hz), front.adc, wide=True)
         scene = capture.scene
-        if scene.onset_s > scene.seconds or capture.arc_share(front.rate_hz) >= _LEAST_TRAINED_SHARE:
+        if scene.onset_s > scene.seconds or _is_worth_learning(front, capture):
             break
     ends_s = _ends_s(front, capture)
     odds = np.ones(len(ends_s))
@@ -137,12 +145,22 @@ def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
     return _windows(front, capture, _pick(draw, odds, WINDOWS_PER_SCENE), "")
 
 
+def _is_worth_learning(front: Front, capture: Capture) -> bool:
+    """The label of an arc that is lost in other current, or in noise, teaches the network to flag noise."""
+    return capture.arc_share(front.rate_hz) >= 0.15 and capture.branch_a.std() >= 0.25
+
+
 def _any_scene(draw: Draw, hertz: float) -> scenes.Scene:
     kind = draw(0, 1)
     if kind < 0.025:
         scene = scenes.short_circuit(draw, scenes.random_mains(draw, hertz, wide=True), draw.log(60, 500))
-    elif kind < 0.17:
+    elif kind < 0.08:
+        scene = scenes.light_load(draw, hertz)
+    elif kind < 0.12:
+        scene = scenes.motor_start(draw, hertz)
+    elif kind < 0.25:
         return scenes.steady(draw, hertz, draw.one_of(list(PAPER_LOADS)), wide=True)
     else:
-        scene = scenes.busy(draw, hertz, arc=kind < 0.62, wide=True)
+        names = _MOST_LIKE_ARCS if draw.chance(0.2) else None
+        scene = scenes.busy(draw, hertz, arc=kind < 0.67, wide=True, names=names)
     return replace(scene, seconds=0.45) if scene.onset_s < scene.seconds else scene

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +22,7 @@ from edgefault.tasks.task import Data, Pipeline, Task
 from edgefault.train.recipe import Recipe
 
 RATES_HZ = (5_000, 100_000)
+STRIDES = (2, 4, 8)
 FULL_SCALES_A = (32, 1000)
 
 
@@ -35,6 +36,8 @@ class ArcTask(Task):
     """Chooses the break times. Those for 230 V are the shorter, so they are safe on either."""
     full_scale_a: float = 128.0
     size: str = "compact"
+    stride: int = field(default=4, metadata={"search": STRIDES})
+    """Of the compact network's first convolutions."""
 
     def __post_init__(self) -> None:
         if not RATES_HZ[0] <= self.model_rate_hz <= RATES_HZ[1] or self.model_rate_hz % 1:
@@ -51,6 +54,7 @@ class ArcTask(Task):
             ("mains frequency", self.mains_hz, (50, 60)),
             ("mains voltage", self.mains_v, tuple(SERIES_LIMITS_S)),
             ("size", self.size, ("compact", "paper")),
+            ("stride", self.stride, STRIDES),
         ):
             if value not in choices:
                 raise InputError(f"The {what} must be {' or '.join(map(str, choices))}, not {value}.")
@@ -112,7 +116,7 @@ class ArcTask(Task):
     def design(self) -> Any:
         from edgefault.networks.arc import TddaCnn
 
-        return TddaCnn(input_shapes(self.front), compact=self.size == "compact")
+        return TddaCnn(input_shapes(self.front), compact=self.size == "compact", stride=self.stride)
 
     def score(self, outputs: list[np.ndarray], examples: Examples) -> dict[str, Any]:
         return scoring.score_windows(outputs[0][:, 1] > outputs[0][:, 0], examples.targets)

@@ -19,8 +19,8 @@ from edgefault.tasks.arc.recordings import trip_time_s
 from edgefault.tasks.arc.simulated import Purpose
 
 NOTICE = (
-    "Pre-compliance only: simulated circuits, and IEC 62606 limits from a secondary source on the 2014 edition. "
-    "Times end at the trip decision; add the mechanism's own."
+    "Pre-compliance only: simulated circuits, and IEC 62606 limits from a secondary source on the 2014 "
+    "edition. Times end at the trip decision; add the mechanism's own."
 )
 _WATCHED_SHARE = 1.5  # of the limit, so that a late trip is measured too
 

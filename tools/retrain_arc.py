@@ -1,0 +1,24 @@
+"""Retrain the shipped arc model, on the simulator alone, and rerun its checks.
+
+    python tools/retrain_arc.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import edgefault
+from edgefault.paths import SHIPPED_MODELS
+
+# 500,000 instructions at 400 MHz; the pipeline shares the breaker's flash, and runs twice in its RAM.
+BUDGET = {"time_ms": 1.25, "weight_bytes": 12 * 1024, "flash_bytes": 44 * 1024, "ram_bytes": 14 * 1024}
+EFFORT = 1.5
+
+if __name__ == "__main__":
+    edgefault.fit("arc", budget=BUDGET, effort=EFFORT).save(SHIPPED_MODELS / "arc.efm")
+    checks = (
+        ["-m", "edgefault", "evaluate", "arc"],
+        ["-m", "edgefault", "trip-test", "arc", "--hours", "10"],
+        [Path(__file__).with_name("check_arc_recordings.py"), "arc"],
+    )
+    sys.exit(max(subprocess.run([sys.executable, *check]).returncode for check in checks))
