@@ -4,7 +4,20 @@ import pytest
 
 from edgefault.paths import PACKAGE
 
-LAYERS = ["cli", "api", "tasks", "report", "deploy", "device", "train", "networks", "simulate", "reference", "graph", "data"]
+LAYERS = [
+    "cli",
+    "api",
+    "tasks",
+    "report",
+    "deploy",
+    "device",
+    "train",
+    "networks",
+    "simulate",
+    "reference",
+    "graph",
+    "data",
+]
 
 
 def imported_layers(path):

@@ -1,6 +1,6 @@
 """Retrain the shipped arc model, on the simulator alone, and rerun its checks.
 
-    python tools/retrain_arc.py
+python tools/retrain_arc.py
 """
 
 import subprocess

@@ -83,7 +83,9 @@ class Candidate:
         )
 
 
-def search(budget: Budget, specification: Task, train: Examples, validation: Examples, seed: int, effort: float) -> Candidate:
+def search(
+    budget: Budget, specification: Task, train: Examples, validation: Examples, seed: int, effort: float
+) -> Candidate:
     """Each variant of the task gets the greatest widths that fit; short trainings then choose among them.
 
     A task's setting has variants if its field has `metadata={"search": values}`, the cheapest last.
@@ -136,12 +138,17 @@ def _kernel_width(width: float) -> int:
 
 
 def _searched(specification: Task) -> dict[str, tuple[Any, ...]]:
-    return {field.name: field.metadata["search"] for field in fields(specification) if "search" in field.metadata}
+    return {
+        field.name: field.metadata["search"] for field in fields(specification) if "search" in field.metadata
+    }
 
 
 def _variants(specification: Task) -> list[Task]:
     choices = _searched(specification)
-    return [replace(specification, **dict(zip(choices, values, strict=True))) for values in itertools.product(*choices.values())]
+    return [
+        replace(specification, **dict(zip(choices, values, strict=True)))
+        for values in itertools.product(*choices.values())
+    ]
 
 
 def _describe(variant: Task) -> str:

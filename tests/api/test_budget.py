@@ -28,9 +28,12 @@ def toy_costs(monkeypatch):
     """Time is width over stride; the loss falls with width, and suffers at the greatest stride."""
     monkeypatch.setattr("edgefault.train.trial.untrained", lambda recipe, _: recipe)
     monkeypatch.setattr("edgefault.deploy.convert.convert", lambda recipe, _: recipe)
-    monkeypatch.setattr(budget, "measure", lambda task, recipe: {"time_ms": recipe.pruned_widths["a"] / task.stride})
     monkeypatch.setattr(
-        "edgefault.train.trial.trial_loss", lambda recipe, *_: 1 / recipe.pruned_widths["a"] + (recipe.design == 4)
+        budget, "measure", lambda task, recipe: {"time_ms": recipe.pruned_widths["a"] / task.stride}
+    )
+    monkeypatch.setattr(
+        "edgefault.train.trial.trial_loss",
+        lambda recipe, *_: 1 / recipe.pruned_widths["a"] + (recipe.design == 4),
     )
 
 
