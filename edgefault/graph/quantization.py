@@ -49,13 +49,9 @@ def real_factors(operator: Operator) -> list[float]:
     first, out = operator.inputs[0].scale, operator.output.scale
     second = operator.inputs[1].scales if len(operator.inputs) > 1 else ()
     match operator.kind:
-        case "FULLY_CONNECTED" if len(second) == 1:
-            return [single(first * second[0]) / out] * operator.output.shape[-1]
         case "CONV_2D" | "DEPTHWISE_CONV_2D" | "FULLY_CONNECTED":
             return [first * scale / out for scale in second] * (operator.output.shape[-1] // len(second))
-        case "BATCH_MATMUL":
-            return [single(first * second[0]) / out]
-        case "MUL":
+        case "MUL" | "BATCH_MATMUL":
             return [first * second[0] / out]
         case "ADD" | "SUB":
             common = 2 * max(first, second[0])
