@@ -1,7 +1,6 @@
 """The locate task: its settings, and where each of its parts is."""
 
 import math
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -82,18 +81,34 @@ class LocateTask(Task):
                 )
 
     def suited_to(self, data: Data, chosen: Collection[str]) -> "LocateTask":
-        if data.recorded and "mains_hz" not in chosen and not self.layout:
+        if self.layout:
+            self._check_same_feeder()
+        elif data.recorded and "mains_hz" not in chosen:
             stated_hz = {item.recording.mains_hz for item in read_labelled(data.recorded, **data.reading)}
             if {round(hz, -1) for hz in stated_hz if hz} == {60}:
                 return replace(self, mains_hz=60).with_layout()
         return self.with_layout()
 
-    def with_layout(self) -> "LocateTask":
-        if self.layout:
-            return self
+    def _check_same_feeder(self) -> None:
+        """Fine-tuning keeps the network's inputs and outputs."""
         from edgefault.simulate.feeder.reading import read_feeder
 
-        feeder = read_feeder(os.fspath(self.feeder) if isinstance(self.feeder, os.PathLike) else self.feeder)
+        stored = Feeder.from_description(self.layout["feeder"])
+        is_given_again = self.feeder != stored.name or Path(stored.name).is_file()
+        if (is_given_again and read_feeder(self.feeder) != stored) or len(self.meters) != len(
+            self.layout["scales"]["loads_a"]
+        ):
+            raise InputError(
+                f"The model to start from is for another feeder ({stored.name}) or number of meters. "
+                "Fit a new one without --from."
+            )
+
+    def with_layout(self) -> "LocateTask":
+        if self.layout:
+            return replace(self, feeder=self.layout["feeder"]["name"])
+        from edgefault.simulate.feeder.reading import read_feeder
+
+        feeder = read_feeder(self.feeder)
         task = replace(self, feeder=feeder.name, meters=self.meters or feeder.buses[:1])
         scales = Scales.of(task._site(feeder))
         return replace(

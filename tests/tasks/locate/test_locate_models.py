@@ -123,6 +123,12 @@ def test_settings_are_checked_before_any_training(settings, message):
         edgefault.fit("locate", feeder="town7", **settings)
 
 
+@pytest.mark.parametrize("settings", [{"feeder": "town7"}, {"meters": [1, 6]}], ids=str)
+def test_a_model_is_not_fine_tuned_onto_another_feeder(settings):
+    with pytest.raises(InputError, match="another feeder"):
+        edgefault.fit("locate", start_from="locate", **settings)
+
+
 def test_each_ablation_adds_its_part_and_prototypes_are_distances():
     load_tensorflow()
     from edgefault.networks.layers.builder import Network

@@ -73,6 +73,13 @@ def test_a_normal_event_stops_at_the_first_stage(event):
     assert (answer["label"], answer["section"], answer["sections"]) == ("normal", None, [])
 
 
+@pytest.mark.parametrize("model", [ONE, FIVE])
+def test_a_breaker_that_opens_on_load_is_no_fault(model):
+    waves = waves_of(Event("quiet", 1), model)
+    waves[:, 3:, ONSET_FRAME:] = 0
+    assert model.predict(dict(zip(BUSES, map(recording, waves), strict=False)))["label"] == "normal"
+
+
 def test_a_folder_is_one_event_matched_by_station_name(cli, event_folder):
     (answer,) = cli("predict", "locate-5", event_folder, "--json").json
     assert (answer["file"], answer["section"]) == (str(event_folder), "16-17")
