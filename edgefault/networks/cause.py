@@ -7,13 +7,13 @@ from edgefault.networks.layers.builder import Builder, Tensor
 from edgefault.networks.layers.cbam import cbam
 
 WIDTHS = {"block1": 16, "block2": 16, "block3": 8, "embedding": 32}
-CLASS_LAYER = "classes_dense"
-COURSE_OUTPUTS = 7
+CLASS_LAYER, COURSE_LAYER = "classes_dense", "course_dense"
+COURSE_OUTPUTS = 8  # six courses, whether it is between phases, and its length
 
 
 @dataclass(frozen=True)
 class ResBlockCbamCnn:
-    """Outputs: the classes' logits, the embedding, and the logits of the event's course.
+    """Outputs: the classes' logits, the embedding, and the event's course.
 
     Only simulated events know their course. Learning it makes the embedding fit for other people's classes.
     """
@@ -35,7 +35,7 @@ class ResBlockCbamCnn:
         with net.scope("embedding"):
             flat = net.op("reshape", x, shape=[math.prod(x.shape[1:])])
             embedding = net.dense(flat, self._channels("embedding"), relu=True)
-            # The paper's half is for 32 features of 720 records; it starves a head with ten outputs.
+            # The paper's half is for 32 features of 720 records; it starves a head with eleven outputs.
             kept = net.dropout(embedding, 0.2 if self.compact else 0.5)
         with net.scope("classes"):
             logits = net.dense(kept, self.classes)

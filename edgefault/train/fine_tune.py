@@ -9,7 +9,8 @@ from edgefault.networks.layers.builder import Network
 from edgefault.train.loop import predictor
 from edgefault.train.recipe import Recipe
 
-_PRIOR_LOGIT = 4.0  # the spread of a logit that is expected before any example is seen
+# The spread of a new logit that is expected before any example is seen, from the hints and from all features.
+_HINTED_LOGIT, _FREE_LOGIT = 1.5, 0.75
 _ABSENT_LOGIT = -8.0
 
 
@@ -32,15 +33,15 @@ def started_network(recipe: Recipe, examples: Examples) -> Network:
     for key, variable in variables.items():
         variable.assign(weights[key])
     if is_new:
-        _fit_classes(network, recipe.class_layer, examples)
+        _fit_classes(network, recipe, examples)
     return network
 
 
-def _fit_classes(network: Network, name: str, examples: Examples) -> None:
+def _fit_classes(network: Network, recipe: Recipe, examples: Examples) -> None:
     """By logistic regression. The gradients of a random layer would spoil the features under it."""
     from sklearn.linear_model import LogisticRegression
 
-    layer = network.model.get_layer(name)
+    layer = network.model.get_layer(recipe.class_layer)
     examples = examples[examples.targets["label"] >= 0]
     (features,) = predictor(keras.Model(network.model.inputs, layer.input))(examples)
     kernel, bias = np.zeros(layer.kernel.shape), np.full(layer.units, _ABSENT_LOGIT)
@@ -49,10 +50,19 @@ def _fit_classes(network: Network, name: str, examples: Examples) -> None:
         bias[present] = 0
     else:
         centre = np.average(features, 0, examples.weights)
-        spread = np.sqrt(np.average(((features - centre) ** 2).sum(1), 0, examples.weights)) + 1e-6
-        fitted = LogisticRegression(C=_PRIOR_LOGIT**2, max_iter=500)
-        fitted.fit((features - centre) / spread, examples.targets["label"], examples.weights)
+        views = [(np.eye(len(kernel)), _FREE_LOGIT)]
+        if recipe.hints:
+            hinted = network.model.get_layer(recipe.hints[0]).get_weights()[0][:, : recipe.hints[1]]
+            views.append((hinted - hinted.mean(axis=1, keepdims=True), _HINTED_LOGIT))
+        features = features - centre
+        view = np.hstack([v * size / _spread(features @ v, examples.weights) for v, size in views])
+        fitted = LogisticRegression(max_iter=500)
+        fitted.fit(features @ view, examples.targets["label"], examples.weights)
         sides = np.array([-0.5, 0.5]) if len(present) == 2 else 1  # two classes get one set of weights
-        kernel[:, present] = fitted.coef_.T / spread * sides
+        kernel[:, present] = view @ fitted.coef_.T * sides
         bias[present] = fitted.intercept_ * sides - centre @ kernel[:, present]
     layer.set_weights([kernel, bias])
+
+
+def _spread(centred: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.sqrt(np.average((centred**2).sum(axis=1), 0, weights))) + 1e-6

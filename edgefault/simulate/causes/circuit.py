@@ -49,6 +49,13 @@ class Gap(NamedTuple):
     """The time constant between the two resistances, as the path carbonises or erodes."""
     drop: float = 0.0
     """The voltage across it that does not depend on the current: an arc's, or an arrester's."""
+    flicker: float = 0.0
+    """The spread of its resistance's logarithm, as the arc moves."""
+    flicker_time: float = 1.0
+
+
+_STRIKE, _DROP = map(Gap._fields.index, ("strike", "drop"))
+_SWEEPS = 8
 
 
 @dataclass(frozen=True)
@@ -143,17 +150,19 @@ def _run(
                 response[index, row] += sign * step[_STATES + 3 + end, row]
         seen_ohms[index] = _across(response[index], node, gaps[index])
     struck, changed_at = np.zeros(len(gaps)), np.full(len(gaps), -np.inf)
-    level, direction = gaps[:, 4].copy(), np.zeros(len(gaps))
-    before = start
+    level, direction = gaps[:, _STRIKE].copy(), np.zeros(len(gaps))
+    ohms, amperes = np.zeros(len(gaps)), np.zeros(len(gaps))
+    before, wander = start, np.zeros(len(gaps))
     for at in range(len(inputs)):
-        now, cycles = states[at], at / STEPS_A_CYCLE
+        now, cycles, paths = states[at], at / STEPS_A_CYCLE, 0
         for column in range(_STATES + 6):
             value = before[column] if column < _STATES else inputs[at, column - _STATES]
             for row in range(_STATES):
                 now[row] += step[column, row] * value
         for index in range(len(gaps)):
             gap = gaps[index]
-            _, _, begin, end_at, _, restrike, scatter, strikes, burn, rest, first, last, settle, drop = gap
+            begin, end_at, _, restrike, scatter, strikes, burn, rest = gap[2:10]
+            first, last, settle, drop, flicker, flicker_time = gap[10:]
             volts = _across(now, node, gap)
             if direction[index] == 0:
                 ready = begin <= cycles < end_at and cycles >= changed_at[index] + rest
@@ -168,11 +177,26 @@ def _run(
                 direction[index], changed_at[index] = 0, cycles
                 continue
             direction[index] = 1.0 if volts > 0 else -1.0
-            ohms = last + (first - last) * math.exp((begin - cycles) / settle)
-            amperes = direction[index] * max(abs(volts) - drop * PEAK_V, 0.0) / (ohms + seen_ohms[index])
-            for row in range(_STATES):
-                now[row] -= response[index, row] * amperes
+            forgotten = 1 / (flicker_time * STEPS_A_CYCLE)
+            wander[index] += (
+                flicker * math.sqrt(2 * forgotten) * np.random.randn() - forgotten * wander[index]
+            )
+            ohms[index] = (last + (first - last) * math.exp((begin - cycles) / settle)) * math.exp(
+                wander[index]
+            )
             conducting[at, index] = True
+            paths += 1
+        # Gaps that share a phase move each other's voltage, so their currents are found in turn, a few times.
+        amperes[:] = 0
+        for _ in range(_SWEEPS if paths > 1 else paths):
+            for index in range(len(gaps)):
+                if conducting[at, index]:
+                    volts = _across(now, node, gaps[index]) + seen_ohms[index] * amperes[index]
+                    driving = math.copysign(max(abs(volts) - gaps[index, _DROP] * PEAK_V, 0.0), volts)
+                    more = driving / (ohms[index] + seen_ohms[index]) - amperes[index]
+                    amperes[index] += more
+                    for row in range(_STATES):
+                        now[row] -= response[index, row] * more
         before = now
     return states, conducting
 

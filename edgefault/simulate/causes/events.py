@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import IntEnum
 
 import numpy as np
+import scipy.signal
 
 from edgefault.simulate.causes import mechanisms, recorder, seasons
 from edgefault.simulate.causes.circuit import (
@@ -48,6 +49,8 @@ class Event:
     onset_s: float
     course: Course
     between_phases: bool
+    burst_cycles: float
+    """How long its longest burst of arcing lasts, within those seven cycles."""
 
 
 def simulate_event(draw: Draw, kind: str, mains_hz: float, rate_hz: float | None = None) -> Event:
@@ -56,15 +59,18 @@ def simulate_event(draw: Draw, kind: str, mains_hz: float, rate_hz: float | None
     start, angle = draw(3.5, 4.5), np.exp(1j * draw(0, 2 * math.pi))
     emf = PEAK_V * draw(0.98, 1.07) * angle * _ROTATION
     if kind == SWITCHING:
-        waves, course, between_phases = _switching(draw, feeder, emf, start), Course.NO_FAULT, False
+        waves, course = _switching(draw, feeder, emf, start), Course.NO_FAULT
+        between_phases, burst_cycles = False, 0.0
     else:
         mechanism = mechanisms.CAUSES.get(kind, mechanisms.any_fault)(draw, start)
-        waves, start, course = _fault(draw, feeder, emf, mechanism)
+        waves, start, arcing = _fault(draw, feeder, emf, mechanism)
+        tripped = mechanism.trip < start + _WATCHED_CYCLES - 0.5
+        course, burst_cycles = Course.OUTAGE if tripped else _course(arcing), _longest_burst(arcing)
         between_phases = len({end for gap in mechanism.gaps for end in gap[:2]} - {EARTH}) > 1
     # Recorders keep different lengths from before their trigger, and a lasting fault triggers them again.
     if start < 2:
         skipped, course = start + draw(0.5, 1.5), Course.INTERMITTENT
-    elif kind == ANY_FAULT and course == Course.SUSTAINED and draw.chance(0.1):
+    elif kind == ANY_FAULT and course == Course.SUSTAINED and draw.chance(0.25):
         skipped = start + 0.3
     else:
         skipped = draw(0, start - 1.4) if draw.chance(0.25) else 0.0
@@ -72,41 +78,77 @@ def simulate_event(draw: Draw, kind: str, mains_hz: float, rate_hz: float | None
     waves = waves[round(skipped * STEPS_A_CYCLE) :]
     samples = recorder.record(draw, waves, feeder.hz * STEPS_A_CYCLE, rate_hz)
     onset_s = (start - skipped) / feeder.hz - recorder.SETTLING_S
-    return Event(samples, rate_hz, kind, seasons.random_time(draw, kind), onset_s, course, between_phases)
+    time = seasons.random_time(draw, kind)
+    return Event(samples, rate_hz, kind, time, onset_s, course, between_phases, burst_cycles)
 
 
 def _fault(
     draw: Draw, feeder: Feeder, emf: np.ndarray, mechanism: Mechanism
-) -> tuple[np.ndarray, float, Course]:
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The waves, the onset, and the times from it at which a gap conducts, in cycles."""
     surge = np.zeros(emf.shape)
     for when, sizes in mechanism.surges:
         surge[round(when * STEPS_A_CYCLE) :][:2] = np.multiply(sizes, PEAK_V / 2)
-    gaps = [gap._replace(end=min(gap.end, mechanism.trip)) for gap in mechanism.gaps]
-    downstream = draw.chance(0.8)
+    unsteady = {"flicker": draw.small(1.5), "flicker_time": draw.log(0.03, 3)}
+    gaps = [gap._replace(end=min(gap.end, mechanism.trip), **unsteady) for gap in mechanism.gaps]
+    downstream = draw.chance(0.7)
     waves, conducting = solve(
         feeder, emf, surge, gaps + mechanism.arresters, downstream=downstream, seed=draw.integer(0, 2**31)
     )
     arcing = np.flatnonzero(conducting[:, : len(gaps)].any(axis=1)) / STEPS_A_CYCLE
     planned = min([gap.start for gap in gaps] + [when for when, _ in mechanism.surges])
     onset = planned if mechanism.surges or not len(arcing) else float(arcing[0])
+    waves[:, 3:] += _load_response(draw, feeder, waves[:, :3], emf, arcing[-1] if len(arcing) else onset)
     waves = _distorted(draw, feeder, waves)
     if mechanism.trip < math.inf:
         _open_breaker(draw, waves, mechanism.trip, voltage_stays=downstream and draw.chance(0.25))
-    tripped = mechanism.trip < onset + _WATCHED_CYCLES - 0.5
-    return waves, onset, Course.OUTAGE if tripped else _course(arcing - onset)
+    return waves, onset, arcing[arcing < onset + _WATCHED_CYCLES] - onset
+
+
+def _load_response(
+    draw: Draw, feeder: Feeder, volts: np.ndarray, emf: np.ndarray, cleared: float
+) -> np.ndarray:
+    """Motors and capacitor banks answer a dip between phases, and transformers saturate when it ends."""
+    dip = (volts - np.tile(volts[:STEPS_A_CYCLE], (_CYCLES, 1))) / PEAK_V
+    dip -= dip.mean(axis=1, keepdims=True)
+    fading = math.exp(-1 / (draw(0.2, 1.2) * STEPS_A_CYCLE))
+    motors = scipy.signal.lfilter([2 * math.pi / STEPS_A_CYCLE], [1, -fading], dip, axis=0)
+    ringing = scipy.signal.iirpeak(draw.log(4, 20), draw(1, 8), fs=STEPS_A_CYCLE)
+    amperes = draw.small(4) * motors + draw.small(12) * scipy.signal.lfilter(*ringing, dip, axis=0)
+    depth = min(3 * float(np.abs(motors).max()), 1.0)
+    if cleared < _CYCLES - 3:
+        unit = emf / PEAK_V
+        amperes += depth * draw.small(1.5) * _inrush(draw, unit, cleared)
+        amperes += depth * draw(-0.3, 0.6) * _load_step(draw, unit, cleared)
+    return amperes * feeder.load_a
+
+
+def _inrush(draw: Draw, unit: np.ndarray, start: float) -> np.ndarray:
+    flux, since = (-1j * unit).real, np.maximum(_TIME - start, 0)
+    flux = flux - flux[round(start * STEPS_A_CYCLE)] * np.exp(-since / draw(2, 10))
+    amperes = np.sign(flux) * np.maximum(np.abs(flux) - 1.15, 0) * (since > 0)
+    return amperes - amperes.mean(axis=1, keepdims=True)
+
+
+def _load_step(draw: Draw, unit: np.ndarray, start: float) -> np.ndarray:
+    steady, since = (unit * np.exp(-1j * draw(0.3, 1.0))).real, np.maximum(_TIME - start, 0)
+    offset = steady[round(start * STEPS_A_CYCLE)] * np.exp(-since / draw(0.2, 1))
+    return (steady - offset) * np.exp(-since / draw.log(1, 50)) * (since > 0)
+
+
+def _longest_burst(arcing: np.ndarray) -> float:
+    bursts = np.split(arcing, np.flatnonzero(np.diff(arcing) > 0.6) + 1)
+    return float(max(np.ptp(burst) for burst in bursts)) if len(arcing) else 0.0
 
 
 def _course(arcing: np.ndarray) -> Course:
-    """From the times at which a gap conducts, in cycles from the onset."""
-    arcing = arcing[arcing < _WATCHED_CYCLES]
     if not len(arcing):
         return Course.BRIEF
     if np.sum(arcing > _WATCHED_CYCLES - 2) > 1.6 * STEPS_A_CYCLE:
         return Course.SUSTAINED
     if arcing[-1] > _WATCHED_CYCLES - 2.5 and np.sum(np.diff(arcing) > 0.04) >= 3:
         return Course.INTERMITTENT
-    bursts = np.split(arcing, np.flatnonzero(np.diff(arcing) > 0.6) + 1)
-    return Course.EXTENDED if max(np.ptp(burst) for burst in bursts) > 1 else Course.BRIEF
+    return Course.EXTENDED if _longest_burst(arcing) > 1 else Course.BRIEF
 
 
 def _open_breaker(draw: Draw, waves: np.ndarray, when: float, *, voltage_stays: bool) -> None:
@@ -134,21 +176,18 @@ def _switching(draw: Draw, feeder: Feeder, emf: np.ndarray, start: float) -> np.
     added, kind = np.zeros(emf.shape), draw.integer(0, 3)
     if kind == 0:
         emf = emf * after
-        flux = (-1j * unit).real - (-1j * unit[at]).real * np.exp(-since / draw(2, 10))
-        added = np.sign(flux) * np.maximum(np.abs(flux) - 1.15, 0) * feeder.load_a * draw.log(0.5, 8)
+        added = _inrush(draw, unit, start) * draw.log(0.5, 8)
     elif kind == 1:
         surge[at : at + 8] = -emf[at].real * draw(0.05, 0.2)
-        added = (1j * unit).real * feeder.load_a * draw(0, 0.4)
+        added = (1j * unit).real * after * draw(0, 0.4)
     elif kind == 2:
-        size_a = feeder.load_a * (draw.log(0.3, 3) if draw.chance(0.7) else -draw(0.2, 0.7))
-        added = (unit * np.exp(-1j * draw(0.3, 1.3 if size_a > 0 else 0.5))).real * size_a
-        added = (added - added[at] * np.exp(-since / draw(0.2, 1))) * np.exp(-since / draw.log(2, 50))
+        added = _load_step(draw, unit, start) * (draw.log(0.3, 3) if draw.chance(0.7) else -draw(0.2, 0.7))
     else:
         pair = np.roll([1, -1, 0], draw.integer(0, 2))
         lost = emf if draw.chance(0.3) else (emf @ pair)[:, None] * pair / 2
         emf = emf - draw(0.1, 0.6) * lost * (after & (since < draw(2, 6)))
     waves, _ = solve(feeder, emf, surge, [], downstream=False, seed=0)
-    waves[:, 3:] += (added - added.mean(axis=1, keepdims=True)) * after
+    waves[:, 3:] += added * feeder.load_a
     return np.where(after | (kind != 0), _distorted(draw, feeder, waves), 0)
 
 

@@ -82,8 +82,8 @@ def lightning(draw: Draw, start: float) -> Mechanism:
 def any_fault(draw: Draw, start: float) -> Mechanism:
     """Of no stated cause, and of any length. These widen what pre-training sees."""
     phase, kind = draw.integer(0, 2), draw(0, 1)
-    between = draw.chance(0.5)
-    ohms = draw.log(1, 150) if between else draw.log(2, 1500)
+    between = draw.chance(0.55)
+    ohms = draw.log(0.5, 100) if between else draw.log(2, 1500)
     gap = Gap(
         phase,
         (phase + 1) % 3 if between else EARTH,
@@ -101,19 +101,17 @@ def any_fault(draw: Draw, start: float) -> Mechanism:
         ohms = draw.log(2, 100)
         gap = gap._replace(first_ohms=ohms, last_ohms=ohms, restrike=draw(0.1, 0.6), scatter=0.2)
         return Mechanism([gap._replace(rest=draw.log(0.3, 4))])
-    if kind < 0.15:
-        gap = gap._replace(burn=draw.log(0.01, 0.7))
-    elif kind < 0.3:
-        gap = gap._replace(burn=draw(1, 4))
-    elif kind < 0.5:  # a sputtering arc
-        gap = gap._replace(end=start + draw(1.3, 4), strikes=math.inf, burn=draw.log(0.005, 0.2))
+    if kind < 0.35:
+        gap = gap._replace(burn=draw.log(0.01, 0.7) if draw.chance(0.3) else draw.log(0.2, 4))
+    elif kind < 0.6:  # a sputtering arc
+        gap = gap._replace(end=start + draw.log(0.5, 4), strikes=math.inf, burn=draw.log(0.005, 0.2))
         gap = gap._replace(restrike=draw(0.2, 0.8), scatter=0.2, rest=draw.log(0.02, 0.3))
-    elif kind < 0.75:
+    elif kind < 0.8:
         trip = start + draw(0.5, 5.5)
     elif draw.chance(0.8):
         gap = gap._replace(other=EARTH)
     gaps = [gap]
-    if draw.chance(0.25 if between or trip < math.inf else 0.05):  # it spreads
+    if draw.chance(0.4 if between or trip < math.inf else 0.05):  # it spreads
         spread = gap._replace(phase=(phase + 2) % 3, other=phase, start=start + draw.small(1), strike=0.3)
         gaps.append(spread)
     return Mechanism(gaps, trip=trip)

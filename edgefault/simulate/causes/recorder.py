@@ -43,10 +43,13 @@ def _low_pass(share_of_rate: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _field_sensors(draw: Draw, volts: np.ndarray, rate_hz: float) -> np.ndarray:
     """A plate under each conductor sees its neighbours too, has its own gain, and passes a narrow band."""
-    coupling = np.eye(3) + draw(0, 0.25) * draw.generator.uniform(0.2, 1, (3, 3)) * (1 - np.eye(3))
-    kept = math.exp(-2 * math.pi * draw.log(200, 3000) / rate_hz)
-    fields = coupling @ volts
-    fields = scipy.signal.lfilter([1 - kept], [1, -kept], fields, zi=kept * fields[:, :1])[0]
+    coupling = np.eye(3) + draw(0, 0.4) * draw.generator.uniform(0, 1, (3, 3)) * (1 - np.eye(3))
+    if draw.chance(0.08):  # so far from earth that they see little but the other conductors
+        coupling = coupling @ (np.eye(3) - draw(0.7, 1) / 3)
+    fields, band_hz = coupling @ volts, draw.log(150, 3000)
+    for row in fields:
+        kept = math.exp(-2 * math.pi * band_hz * draw.log(0.6, 1.6) / rate_hz)
+        row[:] = scipy.signal.lfilter([1 - kept], [1, -kept], row, zi=kept * row[:1])[0]
     fields = _without_dc(fields, draw.log(0.3, 6), rate_hz) * _gains(draw, 0.35)
     return fields + np.abs(fields).max() * (_gains(draw, 0.01) - 1)
 
@@ -62,6 +65,9 @@ def _coils(draw: Draw, amperes: np.ndarray, rate_hz: float) -> np.ndarray:
             [draw(0, 1)], [1, 2 * math.pi * corner_hz / rate_hz - 1], lost
         )
     limit_a = draw.log(700, 3000)
+    if draw.chance(0.4):  # overdriven, it takes a long time to come back
+        excess = amperes - np.clip(amperes, -limit_a, limit_a)
+        amperes = amperes - scipy.signal.lfilter([draw.log(10, 300) / rate_hz], [1, 8 / rate_hz - 1], excess)
     return np.clip(_without_dc(amperes, corner_hz, rate_hz), -limit_a, limit_a)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from edgefault.data.examples import Examples
-from edgefault.networks.cause import CLASS_LAYER, WIDTHS, ResBlockCbamCnn
+from edgefault.networks.cause import CLASS_LAYER, COURSE_LAYER, WIDTHS, ResBlockCbamCnn
 from edgefault.simulate.causes.events import Course
 from edgefault.train.radam import RAdam
 from edgefault.train.recipe import Recipe
@@ -31,7 +31,10 @@ def make_recipe(design: ResBlockCbamCnn, examples: Examples, effort: float) -> R
         batch=batch,
         learning_rate=8e-3 if design.compact else 3e-3,
         tuning_steps=math.ceil(effort * min(most_steps / 5, _TUNING_STEPS_A_CASE * cases)),
+        # With a few dozen cases, faster tuning only learns their wrong labels.
+        tuning_rate_share=0.025 * min(cases / 100, 1.0),
         class_layer=CLASS_LAYER,
+        hints=(COURSE_LAYER, len(Course)),
     )
 
 
@@ -42,11 +45,15 @@ def _loss(outputs: list[Any], targets: dict[str, Any]) -> Any:
     # Switching has no cause, so there the network learns to favour none.
     no_fault = tf.cast(tf.equal(targets["course"], int(Course.NO_FAULT)), tf.float32)[:, None]
     wanted = tf.one_hot(targets["label"], classes) + no_fault / classes
-    between = tf.stack([-course[:, -1], course[:, -1]], -1) / 2
+    between = tf.stack([-course[:, -2], course[:, -2]], -1) / 2
+    # Users draw the line between short and long in different places, so the length itself is learnt too.
+    bursts = tf.maximum(targets["burst_cycles"], 0.0)
+    misses = tf.abs(course[:, -1] - 2 * tf.math.log(bursts + 0.3)) * tf.sign(bursts)
     errors = (
         _cross_entropy(wanted, logits)
-        + _cross_entropy(tf.one_hot(targets["course"], len(Course)), course[:, :-1])
+        + _cross_entropy(tf.one_hot(targets["course"], len(Course)), course[:, :-2])
         + 0.3 * _cross_entropy(tf.one_hot(targets["between_phases"], 2), between)
+        + 0.5 * tf.reduce_mean(misses)
     )
     # Small logits leave int8 its resolution where the decision is made.
     return errors + 1e-3 * tf.reduce_mean(tf.square(logits))

@@ -54,6 +54,7 @@ class Records:
         labels = np.array([classes.index(label) for label in self.labels])
         unknown_course = np.full(len(labels), -1)
         targets = {"label": labels, "course": unknown_course, "between_phases": unknown_course}
+        targets["burst_cycles"] = unknown_course.astype(np.float32)
         return Examples(
             [maps_of(front, self.windows)], targets | {"group": self.groups}, np.ones(len(labels))
         )

@@ -23,11 +23,11 @@ from edgefault.tasks.cause.records import Cut, cut_samples, stamped
 TRAINING, VALIDATION, TEST, FILES, PARITY = range(5)
 PAPER_SHARES = {"equipment": 0.32, "foreign_object": 0.5, "lightning": 0.18}
 _TRAINING_SHARES = {
-    "equipment": 0.22,
-    "foreign_object": 0.26,
-    "lightning": 0.16,
-    ANY_FAULT: 0.26,
-    SWITCHING: 0.1,
+    "equipment": 0.2,
+    "foreign_object": 0.23,
+    "lightning": 0.14,
+    ANY_FAULT: 0.35,
+    SWITCHING: 0.08,
 }
 _EVENTS_A_JOB = 100
 _RECORDS_A_SIGNAL = 8
@@ -46,7 +46,7 @@ def simulated_examples(
 def _examples(
     front: Front, classes: tuple[str, ...], stream: int, seed: int, mains_hz: int, numbers: range
 ) -> Examples:
-    maps, rows = [], []
+    maps, rows, bursts = [], [], []
     for number in numbers:
         draw = Draw(stream, seed, number)
         event, cut = _training_event(draw) if stream == TRAINING else _event(draw, PAPER_SHARES, mains_hz)
@@ -54,7 +54,9 @@ def _examples(
         maps.append(front.map_of(window_of(record)))
         label = classes.index(event.kind) if event.kind in PAPER_SHARES else -1
         rows.append((label, event.course, event.between_phases, number))
+        bursts.append(event.burst_cycles)
     targets = dict(zip(("label", "course", "between_phases", "group"), np.array(rows).T, strict=True))
+    targets["burst_cycles"] = np.array(bursts, np.float32)
     return Examples([np.array(maps)], targets, np.ones(len(maps)))
 
 

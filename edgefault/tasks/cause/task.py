@@ -119,6 +119,11 @@ class CauseTask(Task):
         has_its_network = self.size == "compact" and self.resblock and self.cbam and self.batch_norm
         return self.name if self.pretrained and has_its_network else None
 
+    def test_examples(self, seed: int, effort: float) -> Examples:
+        from edgefault.tasks.cause.simulated import TEST
+
+        return self._simulated(TEST_EVENTS * effort, TEST, seed)
+
     def _simulated(self, count: float, stream: int, seed: int) -> Examples:
         from edgefault.tasks.cause.simulated import simulated_examples
 
@@ -187,7 +192,6 @@ class CauseTask(Task):
 
     def evaluate(self, pipeline: Pipeline, data: Data, seed: int, effort: float) -> dict[str, Any]:
         from edgefault.tasks.cause.recorded import Records
-        from edgefault.tasks.cause.simulated import TEST
 
         parts = [Records.read(data).examples(self.front, self.classes)] if data.recorded else []
         if data.simulated:
@@ -196,7 +200,7 @@ class CauseTask(Task):
                     f"The simulator makes {', '.join(SIMULATED_CLASSES)}, and this model knows "
                     f"{', '.join(self.classes)}. Give labelled records to evaluate it on."
                 )
-            parts.append(self._simulated(TEST_EVENTS * effort, TEST, seed))
+            parts.append(self.test_examples(seed, effort))
             parts[-1].targets["group"] = -1 - parts[-1].targets["group"]  # apart from the records' groups
         examples = Examples.join(parts)
         scores = self.score(pipeline.outputs(examples), examples)
