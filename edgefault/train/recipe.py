@@ -33,6 +33,6 @@ class Recipe:
     class_layer: str = ""
     """The dense layer that gives the logits of `targets["label"]`, if the data decides the classes."""
     hints: tuple[str, int] | None = None
-    """A dense layer beside `class_layer`, and how many of its first outputs are logits that bear on classes."""
+    """A dense layer beside `class_layer`, and how many of its first outputs bear on the classes."""
     start: dict[str, "np.ndarray"] | None = None
     """Folded weights, at `pruned_widths`, to fine-tune. Without those of `class_layer`, it is fitted anew."""

@@ -20,7 +20,7 @@ _STEPS_A_CASE, _TUNING_STEPS_A_CASE = 30, 6
 def make_recipe(design: ResBlockCbamCnn, examples: Examples, effort: float) -> Recipe:
     """Training starts wider, and prunes to the widths of Table 1."""
     most_steps, batch = (14_000, 64) if design.compact else (4_000, 32)
-    cases = examples.weights.sum()
+    cases = float(examples.weights.sum())
     return Recipe(
         design=design,
         widths=_WIDE,
