@@ -13,13 +13,15 @@ def sine(front, amperes, hertz=50, seconds=1.0):
     return amperes * np.sqrt(2) * np.sin(2 * np.pi * hertz * ticks / front.rate_hz + 0.3)
 
 
-def decide(amperes, flagged_from_s=np.inf, flagged_to_s=np.inf, front=FRONT, mains_v=230):
+def decide(amperes, flagged_from_s=np.inf, flagged_to_s=np.inf, front=FRONT, mains_v=230, score=100):
     """The trip's time and cause, with the network's flags given."""
     samples = front.adc.digitise(amperes)
     tracked, ends_s = track(front, samples), front.decision_ends(len(samples)) / front.rate_hz
     rms = make_inputs(front, tracked, slice(None))[1]
     flagged = (ends_s > flagged_from_s) & (ends_s <= flagged_to_s)
-    cause = run_trip(Trip.for_mains(front, mains_v), front, tracked, flagged, rms)[2]
+    cause = run_trip(Trip.for_mains(front, mains_v, 0.1), front, tracked, np.where(flagged, score, -50), rms)[
+        2
+    ]
     return ends_s[np.argmax(cause > 0)], cause[-1]
 
 
@@ -67,6 +69,14 @@ def test_flags_on_a_small_current_or_on_a_brief_inrush_do_not_trip():
     assert decide(sine(FRONT, 0.8, seconds=3), 0)[1] == Cause.NONE
     inrush = sine(FRONT, 35) * (np.arange(10_000) >= 5000)
     assert decide(inrush, 0.5, 0.56)[1] == Cause.NONE
+
+
+def test_doubtful_windows_never_add_up_to_a_trip():
+    assert decide(sine(FRONT, 10, seconds=3), 0, score=10)[1] == Cause.NONE
+
+
+def test_a_current_beyond_any_inrush_trips_without_the_network():
+    assert [decide(sine(FRONT, amperes))[1] for amperes in (150, 300)] == [Cause.NONE, Cause.PARALLEL]
 
 
 def test_heavy_pulses_with_shoulders_trip_without_the_network():

@@ -39,6 +39,6 @@ def decide(front: Front, trip: Trip, graph: Graph, samples: np.ndarray) -> np.nd
     decisions["flagged"] = decisions["score"] > 0
     decisions["period"], decisions["off_mains"] = tracked.period, tracked.off_mains
     decisions["vote"], decisions["parallel"], decisions["cause"] = run_trip(
-        trip, front, tracked, decisions["flagged"], decisions["rms_counts"]
+        trip, front, tracked, decisions["score"], decisions["rms_counts"]
     )
     return decisions

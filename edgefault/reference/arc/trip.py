@@ -1,13 +1,14 @@
-"""When flagged windows become a trip. Twin of `core/arc/arc_trip.c`.
+"""When the network's scores become a trip. Twin of `core/arc/arc_trip.c`.
 
-Series arcs: each flagged window adds to a vote, more at a higher current, and each other window takes half as
-much away. An arc lowers the current and skips half cycles, so the current that counts is held and decays
-slowly. A running load trips in half the allowed time. While the current is still well above what it has been,
-the weight is halved: that is inrush, or a switch closing onto an arc, which has the whole time.
+Series arcs: a window that the network is sure of adds to a vote, more at a higher current. A doubtful one
+adds less or takes away, so a load that merely resembles an arc never gets there. An arc lowers the current
+and skips half cycles, so the current that counts is held and decays slowly. A running load trips in half the
+allowed time. While the current is still well above what it has been, the weight is halved: that is inrush,
+or a switch closing onto an arc, which has the whole time.
 
-Parallel arcs: heavy pulses are counted over half a second. A pulse counts if the network flags its window, or,
-whatever the network says, if it follows a shoulder and a pulse of the other polarity. Motor inrush has no
-shoulders and transformer inrush keeps to one polarity.
+Parallel arcs: heavy pulses are counted over half a second. A pulse counts if its window adds to the vote;
+or, whatever the network says, if the current is beyond any inrush, or if the pulse follows a shoulder and a
+pulse of the other polarity. Motor inrush has no shoulders and transformer inrush keeps to one polarity.
 """
 
 import bisect
@@ -18,6 +19,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from edgefault.reference import dsp
 from edgefault.reference.arc.front import Front, Tracked, count_pulses
 
 # IEC 62606 break times by test current, from a secondary source on the 2014 edition.
@@ -30,11 +32,14 @@ PARALLEL_LIMITS_HALF_CYCLES = {75: 12, 100: 10, 150: 8, 200: 8, 300: 8, 500: 8}
 VOTE_FULL = 32768
 HOLD_SHIFT = 5
 SETTLE_SHIFT = 5
-PARALLEL_PULSES = 6
+FULL_EVIDENCE = 256
+PARALLEL_PULSES = 5
 MOST_PULSES = 2  # in one half cycle; more are ringing
 OFF_MAINS_DECISIONS = 25
 MAINS_DOUBT = 3  # a trip before the mains was ever seen to be right is blamed on the mains
-_VOTE_SHARE = 0.62  # of the windows that fit in the time allowed; the rest may be missed
+_NEUTRAL_LOGIT, _SURE_LOGIT = 2.0, 5.0
+_BEYOND_INRUSH_A = 190
+_VOTE_SHARE = 0.45  # of the windows that fit in the time allowed; the rest may be missed
 _ARCING_CURRENT_SHARE = 0.75  # of the test current, which is set without the arc
 
 
@@ -51,9 +56,13 @@ class Trip:
     knot_weights: list[int]
     least_counts: int
     parallel_span: int
+    beyond_inrush_counts: int
+    neutral_score: int
+    sure_score: int
 
     @classmethod
-    def for_mains(cls, front: Front, mains_v: int) -> "Trip":
+    def for_mains(cls, front: Front, mains_v: int, logit_step: float) -> "Trip":
+        """`logit_step` is the scale of the network's first output."""
         limits = SERIES_LIMITS_S[mains_v]
         windows = [round(limit_s * front.mains_hz * _VOTE_SHARE) for limit_s in limits.values()]
         return cls(
@@ -61,6 +70,9 @@ class Trip:
             knot_weights=[2 * math.ceil(VOTE_FULL / count / 2) for count in windows],
             least_counts=front.counts(min(limits) / 2),
             parallel_span=front.mains_hz,
+            beyond_inrush_counts=_beyond_inrush_counts(front),
+            neutral_score=round(_NEUTRAL_LOGIT / logit_step),
+            sure_score=round(_SURE_LOGIT / logit_step) + 1,
         )
 
     def weight(self, counts: int) -> int:
@@ -71,26 +83,39 @@ class Trip:
         return weights[upper - 1] + rise // (knots[upper] - knots[upper - 1])
 
 
+def _beyond_inrush_counts(front: Front) -> int:
+    """The RMS of that current once the ADC has clipped it. A small sensor clips it and inrush alike."""
+    if front.full_scale_a < _BEYOND_INRUSH_A / 2:
+        return 65535
+    sine_a = _BEYOND_INRUSH_A * math.sqrt(2) * np.sin(np.arange(360) * math.pi / 180)
+    return round(float(front.adc.digitise(sine_a).std()))
+
+
 def run_trip(
-    trip: Trip, front: Front, tracked: Tracked, flagged: np.ndarray, rms_counts: np.ndarray
+    trip: Trip, front: Front, tracked: Tracked, scores: np.ndarray, rms_counts: np.ndarray
 ) -> np.ndarray:
     """Rows of the vote, the parallel count and the cause, with a column per decision."""
-    pulses = np.minimum(np.where(flagged, *count_pulses(front, tracked)), MOST_PULSES)
+    above = (scores.astype(np.int64) - trip.neutral_score) * FULL_EVIDENCE
+    evidences = np.clip(
+        dsp.divide(above, trip.sure_score - trip.neutral_score), -FULL_EVIDENCE // 2, FULL_EVIDENCE
+    )
+    all_count = (evidences > 0) | (rms_counts >= trip.beyond_inrush_counts)
+    pulses = np.minimum(np.where(all_count, *count_pulses(front, tracked)), MOST_PULSES)
     recent: deque[int] = deque(maxlen=trip.parallel_span)
     held = settled = vote = 0
     cause, states = Cause.NONE, []
-    columns = np.stack([flagged, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
-    for is_arc, rms, new_pulses, off_mains, periods_held in columns.tolist():
+    columns = np.stack([evidences, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
+    for evidence, rms, new_pulses, off_mains, periods_held in columns.tolist():
         held = max(held - (held >> HOLD_SHIFT), 16 * rms)
         settled += held - settled >> SETTLE_SHIFT
         weight = trip.weight(held // 16)
         if 2 * held > 3 * settled:
             weight //= 2
-        if not is_arc or held < 16 * trip.least_counts:
-            weight = -(weight // 2)
+        if held < 16 * trip.least_counts:
+            evidence = -FULL_EVIDENCE // 2
         elif 4 * rms < trip.least_counts:
-            weight = 0
-        vote = min(max(vote + weight, 0), VOTE_FULL)
+            evidence = min(evidence, 0)
+        vote = min(max(vote + int(weight * evidence / FULL_EVIDENCE), 0), VOTE_FULL)
         recent.append(new_pulses)
         cause = cause or _judge(vote, sum(recent), off_mains, periods_held)
         states.append((vote, sum(recent), cause))

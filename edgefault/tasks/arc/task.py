@@ -70,9 +70,8 @@ class ArcTask(Task):
     def front(self) -> Front:
         return Front(self.model_rate_hz, self.mains_hz, self.full_scale_a, raw_window=self.size == "paper")
 
-    @property
-    def trip(self) -> Trip:
-        return Trip.for_mains(self.front, self.mains_v)
+    def trip(self, graph: Graph) -> Trip:
+        return Trip.for_mains(self.front, self.mains_v, graph.outputs[0].scale)
 
     def signal_specification(self) -> dict[str, Any]:
         adc = self.front.adc
@@ -122,13 +121,13 @@ class ArcTask(Task):
         return scoring.score_windows(outputs[0][:, 1] > outputs[0][:, 0], examples.targets)
 
     def front_sources(self, graph: Graph) -> dict[str, str]:
-        return {"arc_config.h": config.header(self.front, self.trip)}
+        return {"arc_config.h": config.header(self.front, self.trip(graph))}
 
     def network_inputs(self, signal: np.ndarray) -> list[np.ndarray]:
         return make_inputs(self.front, track(self.front, signal.ravel()), slice(None))[0]
 
     def reference_decisions(self, graph: Graph, signal: np.ndarray) -> np.ndarray:
-        return reference.decide(self.front, self.trip, graph, signal.ravel())
+        return reference.decide(self.front, self.trip(graph), graph, signal.ravel())
 
     def parity_signals(self, decisions: int, seed: int) -> Iterator[np.ndarray]:
         from edgefault.tasks.arc.parity_signals import parity_signals

@@ -44,7 +44,7 @@ static void decide(void *state, int8_t *arena, void *result) {
     arc_front_advance(front, scratch->grid);
     decision->rms_counts = (uint16_t)arc_make_inputs(front, scratch, inputs);
     run_network(arena, inputs, decision);
-    arc_trip_update(trip, front, decision->flagged, decision->rms_counts);
+    arc_trip_update(trip, front, decision->score, decision->rms_counts);
     front->pulses = (arc_pulses){0, 0};
 
     decision->period = (uint16_t)front->period;

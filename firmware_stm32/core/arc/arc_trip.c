@@ -14,7 +14,7 @@ static int32_t window_weight(int32_t counts) {
     return knot_weights[upper - 1] + rise / (knot_counts[upper] - knot_counts[upper - 1]);
 }
 
-static void vote(arc_trip *trip, int flagged, int32_t rms_counts) {
+static void vote(arc_trip *trip, int32_t evidence, int32_t rms_counts) {
     int32_t rms = 16 * rms_counts;
     trip->held_rms -= trip->held_rms >> ARC_HOLD_SHIFT;
     trip->held_rms = rms > trip->held_rms ? rms : trip->held_rms;
@@ -23,12 +23,12 @@ static void vote(arc_trip *trip, int flagged, int32_t rms_counts) {
     if (2 * trip->held_rms > 3 * trip->settled_rms) {
         weight /= 2;
     }
-    if (!flagged || trip->held_rms < 16 * ARC_LEAST_COUNTS) {
-        weight = -(weight / 2);
+    if (trip->held_rms < 16 * ARC_LEAST_COUNTS) {
+        evidence = -ARC_FULL_EVIDENCE / 2;
     } else if (4 * rms_counts < ARC_LEAST_COUNTS) {
-        weight = 0;
+        evidence = evidence < 0 ? evidence : 0;
     }
-    trip->vote = ef_clamp(trip->vote + weight, 0, ARC_VOTE_FULL);
+    trip->vote = ef_clamp(trip->vote + weight * evidence / ARC_FULL_EVIDENCE, 0, ARC_VOTE_FULL);
 }
 
 static void count_pulses(arc_trip *trip, uint32_t pulses) {
@@ -47,9 +47,12 @@ static arc_cause judge(const arc_trip *trip, const arc_front *front) {
     return off_mains >= ARC_OFF_MAINS_DECISIONS || (arc && never_on_mains) ? ARC_WRONG_MAINS : arc;
 }
 
-void arc_trip_update(arc_trip *trip, const arc_front *front, int flagged, uint32_t rms_counts) {
-    vote(trip, flagged, (int32_t)rms_counts);
-    count_pulses(trip, flagged ? front->pulses.heavy : front->pulses.shouldered);
+void arc_trip_update(arc_trip *trip, const arc_front *front, int32_t score, uint32_t rms_counts) {
+    int32_t evidence = (score - ARC_NEUTRAL_SCORE) * ARC_FULL_EVIDENCE / (ARC_SURE_SCORE - ARC_NEUTRAL_SCORE);
+    evidence = ef_clamp(evidence, -ARC_FULL_EVIDENCE / 2, ARC_FULL_EVIDENCE);
+    vote(trip, evidence, (int32_t)rms_counts);
+    int all_count = evidence > 0 || rms_counts >= ARC_BEYOND_INRUSH_COUNTS;
+    count_pulses(trip, all_count ? front->pulses.heavy : front->pulses.shouldered);
     if (trip->cause == ARC_NONE) {
         trip->cause = judge(trip, front);
     }

@@ -1,4 +1,4 @@
-/* When flagged windows become a trip. Twin of edgefault/reference/arc/trip.py, which gives the reasons. */
+/* When scores become a trip. Twin of edgefault/reference/arc/trip.py, which gives the reasons. */
 #ifndef EF_ARC_TRIP_H
 #define EF_ARC_TRIP_H
 
@@ -15,6 +15,6 @@ typedef struct {
 } arc_trip;
 
 /* `trip` starts as zeros. */
-void arc_trip_update(arc_trip *trip, const arc_front *front, int flagged, uint32_t rms_counts);
+void arc_trip_update(arc_trip *trip, const arc_front *front, int32_t score, uint32_t rms_counts);
 
 #endif
