@@ -24,7 +24,7 @@ LEFT_OUT = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=0.2)
+    parser.add_argument("--effort", type=float, default=0.1)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     _, splits = CauseTask().examples(Data(simulated=True), options.seed, options.effort)

@@ -7,7 +7,7 @@ from edgefault.networks.layers.builder import Builder, Tensor
 from edgefault.networks.layers.cbam import cbam
 
 WIDTHS = {"block1": 16, "block2": 16, "block3": 8, "embedding": 32}
-CLASS_LAYER, COURSE_LAYER = "classes_dense", "course_dense"
+CLASS_LAYER = "classes_dense"
 COURSE_OUTPUTS = 8  # six courses, whether it is between phases, and its length
 
 
@@ -24,6 +24,7 @@ class ResBlockCbamCnn:
     resblock: bool = True
     cbam: bool = True
     batch_norm: bool = True
+    shortcut: bool = False
 
     def __call__(self, net: Builder) -> tuple[list[Tensor], list[Tensor]]:
         x = folded_map = net.input("map", self.shape)
@@ -38,7 +39,8 @@ class ResBlockCbamCnn:
             # The paper's half is for 32 features of 720 records; it starves a head with eleven outputs.
             kept = net.dropout(embedding, 0.2 if self.compact else 0.5)
         with net.scope("classes"):
-            logits = net.dense(kept, self.classes)
+            seen = net.op("concat", kept, self._summary(net, folded_map)) if self.shortcut else kept
+            logits = net.dense(seen, self.classes)
         with net.scope("course"):
             return [folded_map], [logits, embedding, net.dense(kept, COURSE_OUTPUTS)]
 
@@ -51,6 +53,12 @@ class ResBlockCbamCnn:
         else:
             return x
         return net.op("add", x, branch) if self.resblock else branch
+
+    def _summary(self, net: Builder, folded_map: Tensor) -> Tensor:
+        """The map's mean over each two cycles. A simulator's embedding drops some of what that shows."""
+        rows, columns, channels = self.shape
+        fifths = net.op("reshape", folded_map, shape=[5, rows * columns // 5, channels])
+        return net.op("reshape", net.op("mean", fifths, axes=[2]), shape=[5 * channels])
 
     def _channels(self, group: str) -> str | int:
         """The builder normalises, and prunes, only channels that it knows by their group."""

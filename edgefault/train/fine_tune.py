@@ -9,8 +9,6 @@ from edgefault.networks.layers.builder import Network
 from edgefault.train.loop import predictor
 from edgefault.train.recipe import Recipe
 
-# The spread of a new logit that is expected before any example is seen, from the hints and from all features.
-_HINTED_LOGIT, _FREE_LOGIT = 1.5, 0.75
 _ABSENT_LOGIT = -8.0
 
 
@@ -25,6 +23,10 @@ def started_network(recipe: Recipe, examples: Examples) -> Network:
         for index, variable in enumerate(network.model.get_layer(name).weights)
         if not (is_new and name == recipe.class_layer)
     }
+    kernel = f"{recipe.class_layer}.0"
+    if kernel in variables:  # inputs that the layer did not have before start with no say
+        added = max(variables[kernel].shape[0] - len(weights[kernel]), 0)
+        weights[kernel] = np.pad(weights[kernel], ((0, added), (0, 0)))
     if {key: tuple(v.shape) for key, v in variables.items()} != {key: w.shape for key, w in weights.items()}:
         raise InputError(
             "The model to start from has another network than these settings give. "
@@ -50,16 +52,16 @@ def _fit_classes(network: Network, recipe: Recipe, examples: Examples) -> None:
         bias[present] = 0
     else:
         centre = np.average(features, 0, examples.weights)
-        views = [(np.eye(len(kernel)), _FREE_LOGIT)]
-        if recipe.hints:
-            hinted = network.model.get_layer(recipe.hints[0]).get_weights()[0][:, : recipe.hints[1]]
-            views.append((hinted - hinted.mean(axis=1, keepdims=True), _HINTED_LOGIT))
-        features = features - centre
-        view = np.hstack([v * size / _spread(features @ v, examples.weights) for v, size in views])
+        layout = network.builder.wiring[recipe.class_layer].inputs
+        groups = np.array([group for group, width in layout for _ in range(width)], object)
+        features, scales = features - centre, np.ones(len(kernel))
+        for group, prior in recipe.class_priors.items():
+            among = np.equal(groups, np.array(group, object))
+            scales[among] = prior / _spread(features[:, among], examples.weights)
         fitted = LogisticRegression(max_iter=500)
-        fitted.fit(features @ view, examples.targets["label"], examples.weights)
+        fitted.fit(features * scales, examples.targets["label"], examples.weights)
         sides = np.array([-0.5, 0.5]) if len(present) == 2 else 1  # two classes get one set of weights
-        kernel[:, present] = view @ fitted.coef_.T * sides
+        kernel[:, present] = (fitted.coef_ * scales).T * sides
         bias[present] = fitted.intercept_ * sides - centre @ kernel[:, present]
     layer.set_weights([kernel, bias])
 

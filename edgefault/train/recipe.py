@@ -1,7 +1,7 @@
 """What a task tells the training code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Recipe:
     tuning_rate_share: float = 0.025
     class_layer: str = ""
     """The dense layer that gives the logits of `targets["label"]`, if the data decides the classes."""
-    hints: tuple[str, int] | None = None
-    """A dense layer beside `class_layer`, and how many of its first outputs bear on the classes."""
+    class_priors: dict[str | None, float] = field(default_factory=dict)
+    """For each group of that layer's inputs, the spread of logits expected of it before any example."""
     start: dict[str, "np.ndarray"] | None = None
     """Folded weights, at `pruned_widths`, to fine-tune. Without those of `class_layer`, it is fitted anew."""

@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from edgefault.data.examples import Examples
-from edgefault.networks.cause import CLASS_LAYER, COURSE_LAYER, WIDTHS, ResBlockCbamCnn
+from edgefault.networks.cause import CLASS_LAYER, WIDTHS, ResBlockCbamCnn
 from edgefault.simulate.causes.events import Course
 from edgefault.train.radam import RAdam
 from edgefault.train.recipe import Recipe
@@ -34,7 +34,7 @@ def make_recipe(design: ResBlockCbamCnn, examples: Examples, effort: float) -> R
         # With a few dozen cases, faster tuning only learns their wrong labels.
         tuning_rate_share=0.025 * min(cases / 100, 1.0),
         class_layer=CLASS_LAYER,
-        hints=(COURSE_LAYER, len(Course)),
+        class_priors={"embedding": 0.8, None: 1.2},
     )
 
 

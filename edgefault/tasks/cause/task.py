@@ -41,6 +41,9 @@ class CauseTask(Task):
     pretrained: bool = True
     """Whether a fit to records starts from the shipped model."""
 
+    shortcut: bool = False
+    """Whether the classes also see the map's own means. A compact fit to records turns it on."""
+
     # The paper's Table 2, and then its Table 3.
     resblock: bool = True
     cbam: bool = True
@@ -110,6 +113,7 @@ class CauseTask(Task):
             # Else the invented seasons of pre-training would sway the first record that has a time.
             month=self.month and is_stamped,
             hour=self.hour and is_stamped,
+            shortcut=self.shortcut if "shortcut" in chosen else self.size == "compact",
             knows_steady=not all(cut.disturbed for cut in found.cuts),
         )
         simulated = task._simulated(TEST_EVENTS * effort, TRAINING, seed) if data.simulated else None
@@ -139,9 +143,8 @@ class CauseTask(Task):
         from edgefault.networks.cause import ResBlockCbamCnn
 
         front = self.front
-        return ResBlockCbamCnn(
-            front.shape, len(self.classes), front.compact, self.resblock, self.cbam, self.batch_norm
-        )
+        switches = (self.resblock, self.cbam, self.batch_norm, self.shortcut)
+        return ResBlockCbamCnn(front.shape, len(self.classes), front.compact, *switches)
 
     def calibrated(self, graph: Graph, validation: Examples) -> "CauseTask":
         return self.calibrated_on(Pipeline(self, graph).outputs(validation)[0], validation)
