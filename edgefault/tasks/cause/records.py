@@ -103,7 +103,7 @@ def _mains_hz(volts: np.ndarray, rate_hz: float) -> int:
     """The front end counts in cycles, so one model serves either mains."""
     volts = volts - volts.mean(axis=0)
     size = np.abs(volts[:, 0])
-    live = min(int(np.argmax(size > size.max() / 8)), len(volts) // 2)
+    live = min(int(np.argmax(size > size.max() / 8)), len(volts) - round(rate_hz * 0.06))
     # Three cycles, before motors on a tripped line slow it down; or more, if the event has spoilt those.
     for seconds in (0.06, 0.5):
         stretch = volts[live : live + round(rate_hz * seconds)]
