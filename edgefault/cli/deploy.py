@@ -28,6 +28,18 @@ def command(
     trip_pulse_ms: Annotated[
         int | None, typer.Option(metavar="MS", help="Pulse the trip pin; 0 (default) holds it.")
     ] = None,
+    meter: Annotated[
+        str | None, typer.Option(metavar="BUS|none", help="Terminal unit: the bus at which it stands.")
+    ] = None,
+    ct_ratio: Annotated[str | None, typer.Option(metavar="600/5", help="Terminal unit: its CTs.")] = None,
+    vt_ratio: Annotated[str | None, typer.Option(metavar="12660/110", help="Terminal unit: its VTs.")] = None,
+    line_kv: Annotated[
+        float | None, typer.Option(metavar="KV", help="Terminal unit: between phases; default: the model's.")
+    ] = None,
+    mains_hz: Annotated[
+        int | None,
+        typer.Option("--mains", metavar="HZ", help="Terminal unit: 50 or 60; default: the model's."),
+    ] = None,
     modbus_address: Annotated[int | None, typer.Option(metavar="N", help="1 (default) to 247.")] = None,
     baud: Annotated[int | None, typer.Option(metavar="N", help="2400 to 115200 (default).")] = None,
     serial_parity: Annotated[str | None, typer.Option(metavar="even|odd|none", help="Default even.")] = None,
@@ -40,6 +52,8 @@ def command(
 ) -> None:
     """Export a PlatformIO project and build its firmware.
 
+    An arc model makes a breaker; a locate and a cause model make a feeder terminal unit.
+
     In a folder that already holds a project, the board and any setting not given stay as they are.
     """
     from edgefault.deploy.contents import describe
@@ -48,6 +62,11 @@ def command(
         full_scale_a=full_scale_a,
         trip_active=trip_active,
         trip_pulse_ms=trip_pulse_ms,
+        meter=meter,
+        ct_ratio=ct_ratio,
+        vt_ratio=vt_ratio,
+        line_kv=line_kv,
+        mains_hz=mains_hz,
         modbus_address=modbus_address,
         baud=baud,
         serial_parity=serial_parity,

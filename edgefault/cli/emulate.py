@@ -21,19 +21,21 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Boot the firmware in Renode. From a terminal, it runs until you press Enter."""
+    from edgefault.device.terminal import Terminal
     from edgefault.progress import say
 
     project = edgefault.deploy.Project.open(folder, edgefault.load)
-    model = project.design.models[0]
-    signals = list(model.read_signals(data, rate_hz=rate, channels=channels, scale=scale)) if data else []
+    reading = {"rate_hz": rate, "channels": channels, "scale": scale}
+    signals = project.design.app.adc_signals(project.design, data, reading) if data else []
     with project.emulate(elf) as chip:
         for signal in signals:
             chip.play(signal)
         starting_s = 0.5  # covers the first self-test
         chip.run_for(starting_s + sum(map(len, signals)) / project.design.rate_hz)
         with chip.running() as unit:
-            status = unit.status()
-            show({**unit.identity, **status, "log": unit.events()}, as_json, status_text(unit, status))
+            device = Terminal(unit) if unit.is_terminal else unit
+            status = device.status()
+            show({**unit.identity, **status, "log": device.events()}, as_json, status_text(unit, status))
             if sys.stdin.isatty() and not as_json:
                 unit.close()
                 say(f"Renode is running. Try `edgefault device {chip.port} status`. Press Enter to stop.")

@@ -22,7 +22,7 @@ def command(
     ] = "unicorn",
     decisions: Annotated[
         int | None,
-        typer.Option(min=1, help="How many to compare. Default: all of DATA, 10,000, or 32 on a wire."),
+        typer.Option(min=1, help="How many to compare. Default: all of DATA, or as suits the device."),
     ] = None,
     seed: Seed = 0,
     rate: Rate = None,

@@ -6,10 +6,11 @@ from pathlib import Path
 import jinja2
 
 from edgefault import __version__
-from edgefault.deploy.apps import Design
+from edgefault.deploy.design import Design
 from edgefault.deploy.dropin import dropin_files
 from edgefault.deploy.folder import fingerprint
 from edgefault.deploy.headers import headers
+from edgefault.device.registers import as_point_list
 from edgefault.device.toolchain import M7_FLAGS
 from edgefault.paths import FIRMWARE
 
@@ -31,20 +32,16 @@ def describe(design: Design) -> list[str]:
     """What an upload says that it is flashing."""
     board, settings = design.board, design.settings
     lines = [f"Firmware  {design.app.name}, from edgefault {__version__}", f"Board     {board.name}"]
-    inputs = ", ".join(board.adc[: design.app.channels])
     for model in design.models:
         identity = model.identity
         lines += [
             f"Task      {model.task}, model {identity['hash']}",
             f"Trained   on {_TRAINED_ON[identity['data']]}",
-            f"Mains     {identity['mains_hz']:g} Hz, sampled at {identity['rate_hz']:g} Hz",
-            f"Scale     +/-{identity['full_scale_a']:g} A full scale on {inputs}",
         ]
-    manner = f"{settings.trip_pulse_ms} ms pulse" if settings.trip_pulse_ms else "held level"
     direction = f", RS-485 direction on {settings.rs485_pin}" if settings.rs485_pin else ""
     return [
         *lines,
-        f"Trip      {board.trip}, active {settings.trip_active}, {manner}",
+        *design.app.summary(design),
         f"Serial    {settings}, on {board.tx} (TX) and {board.rx} (RX){direction}",
     ]
 
@@ -63,6 +60,7 @@ def project_files(design: Design, board_text: bytes) -> dict[str, bytes]:
     }
     texts = {f"generated/{name}": text for name, text in headers(design).items()}
     texts["generated/build.json"] = json.dumps(recipe, indent=2) + "\n"
+    texts["points.csv"] = as_point_list(design.app.blocks)
     texts[".gitignore"] = ".pio/\n"
     for name in ("README.md", "platformio.ini"):
         texts[name] = _templates.get_template(f"{name}.j2").render(

@@ -9,14 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from edgefault.deploy.apps import Design, app_for
+from edgefault.deploy.apps import make_design
 from edgefault.deploy.contents import BOARD_FILE, project_files
 from edgefault.deploy.contract import Deployable
+from edgefault.deploy.design import Design
 from edgefault.deploy.folder import apply_changes, fingerprint, plan_changes
 from edgefault.deploy.limits import check_fit
 from edgefault.deploy.project import FORMAT, MANIFEST, Project, read_manifest
 from edgefault.deploy.settings import make_settings
-from edgefault.device.board import board_file, read_board
+from edgefault.device.board import board_file
 from edgefault.errors import InputError
 from edgefault.progress import say
 
@@ -48,7 +49,9 @@ def export(
     board_path = folder / BOARD_FILE if own_board else board_file(board or DEFAULT_BOARD)
 
     models = list(model) if isinstance(model, Sequence) else [model]
-    design = _design(models, board_path, {**earlier["settings"], **settings})
+    if not all(hasattr(model, "pipeline_sources") for model in models):
+        raise InputError("export takes models. Get one from edgefault.load or edgefault.fit.")
+    design = make_design(models, board_path, make_settings(settings, earlier["settings"]))
     check_fit(design)
     files = project_files(design, board_path.read_bytes())
     changes, kept = plan_changes(folder, files, earlier["files"], force)
@@ -72,19 +75,6 @@ def export(
         changes |= _build_elsewhere(design, folder if is_project else None, files, changes)
     apply_changes(folder, changes)
     return Project(folder, design)
-
-
-def _design(models: list[Deployable], board_path: Path, values: dict[str, Any]) -> Design:
-    if not all(hasattr(model, "pipeline_sources") for model in models):
-        raise InputError("export takes models. Get one from edgefault.load or edgefault.fit.")
-    app, board, settings = app_for([m.task for m in models]), read_board(board_path), make_settings(values)
-    board.check_pins(rs485_pin=settings.rs485_pin)
-    if len(board.adc) < app.channels:
-        raise InputError(f"{board_path}: the {app.name} needs {app.channels} pins in adc. Add them.")
-    models = sorted(models, key=lambda model: app.tasks.index(model.task))
-    if settings.full_scale_a is not None:
-        models = [model.with_sensor(settings.full_scale_a) for model in models]
-    return Design(app, models, board, settings)
 
 
 def _build_elsewhere(

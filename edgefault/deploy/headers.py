@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from edgefault import __version__
-from edgefault.deploy.apps import Design
 from edgefault.deploy.contract import Deployable
+from edgefault.deploy.design import Design
 from edgefault.device import registers
-from edgefault.device.board import ADC1_CHANNELS, CPU_HZ, pin_number
+from edgefault.device.board import ADC1_CHANNELS, CPU_HZ, PIN_ROLES, pin_number
 
 KNOWN_DECISIONS = 2
 # A prime number of samples, so that the signal does not repeat with any window or cycle.
@@ -22,7 +22,7 @@ def headers(design: Design) -> dict[str, str]:
         "board.h": _header("board", _board(design)),
         "settings.h": _header("settings", _settings(design)),
         "models.h": _header("models", _models(design)),
-        "registers.h": _header("registers", _registers()),
+        "registers.h": _header("registers", _registers(design)),
     }
 
 
@@ -41,7 +41,9 @@ def _header(name: str, body: str) -> str:
 def _defines(values: Mapping[str, object]) -> str:
     lines = []
     for name, value in values.items():
-        text = f"{value:d}u" if isinstance(value, int) else value
+        text = (
+            _braces(value) if isinstance(value, list) else f"{value:d}u" if isinstance(value, int) else value
+        )
         lines.append(" \\\n    ".join(textwrap.wrap(f"#define {name} {text}", 100)) + "\n")
     return "".join(lines)
 
@@ -58,16 +60,14 @@ def _board(design: Design) -> str:
     board = design.board
     divide, multiply, input_range = board.pll()
     bus = "APB2ENR" if board.usart in (1, 6) else "APB1LENR"
-    inputs = board.adc[: design.app.channels]
-    roles = ("trip", "led", "button", "inject", "tx", "rx")
     return _defines(
         {
             "BOARD_CLOCK_BYPASS": board.clock_bypass,
             "BOARD_PLL_DIVIDE": divide,
             "BOARD_PLL_MULTIPLY": multiply,
             "BOARD_PLL_INPUT_RANGE": input_range,
-            "BOARD_ADC_INPUTS": _braces(_braces([_pin(pin), ADC1_CHANNELS[pin]]) for pin in inputs),
-            **{f"BOARD_{role.upper()}_PIN": _pin(getattr(board, role)) for role in roles},
+            "BOARD_ADC_INPUTS": _braces(_braces([_pin(pin), ADC1_CHANNELS[pin]]) for pin in board.adc),
+            **{f"BOARD_{role.upper()}_PIN": _pin(getattr(board, role)) for role in PIN_ROLES},
             "BOARD_RS485_PIN": _pin(design.settings.rs485_pin),
             "BOARD_LED_ACTIVE_HIGH": board.led_active == "high",
             "BOARD_BUTTON_ACTIVE_HIGH": board.button_active == "high",
@@ -91,6 +91,7 @@ def _settings(design: Design) -> str:
             "PORT_BAUD": settings.baud,
             "PORT_SERIAL_PARITY": f"'{settings.parity_letter}'",
             "EF_MODBUS_ADDRESS": settings.modbus_address,
+            "EF_RECORDER_SLOTS": design.app.record_slots,
             **design.app.constants(design),
         }
     )
@@ -153,11 +154,18 @@ static inline reg_u32 reg_u32_of(uint32_t value) {
     return (reg_u32){(uint16_t)(value >> 16), (uint16_t)value};
 }
 
+static inline uint32_t reg_u32_value(reg_u32 pair) {
+    return (uint32_t)pair.high << 16 | pair.low;
+}
+
 """
 
 
-def _registers() -> str:
-    layout = [(field.name, field.kind) for field in registers.EVENTS.fields]
+def _registers(design: Design) -> str:
+    blocks = design.app.blocks
+    layout: list[object] = [(field.name, field.kind) for field in registers.named(blocks, "events").fields]
+    if names := design.app.constants(design).get("FTU_NAMES_WORDS"):
+        layout.append(names)
     text = _WORD_PAIR + _defines(
         {
             "REG_MOST_READ": registers.MOST_READ,
@@ -165,12 +173,12 @@ def _registers() -> str:
             "REG_LAYOUT": zlib.crc32(repr((registers.SIGNATURE, layout)).encode()),
         }
     )
-    for kind, choices in registers.CHOICES.items():
+    for kind, choices in registers.choices_in(blocks).items():
         lines = [
             f"    REG_{kind.upper()}_{name.upper()}, /* {meaning} */\n" for name, meaning in choices.items()
         ]
         text += f"\ntypedef enum {{\n{''.join(lines)}}} reg_{kind};\n"
-    for block in registers.BLOCKS:
+    for block in blocks:
         prefix = f"REG_{block.name.upper()}"
         span = f"{block.address}u, {block.copies * block.registers}u"
         text += f"\n/* {block.meaning} */\n"

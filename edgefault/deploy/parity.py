@@ -26,9 +26,6 @@ from edgefault.reference.network import run_network
 if TYPE_CHECKING:
     from edgefault.deploy.project import Project
 
-DECISIONS = 10_000
-# At 115,200 baud, a half cycle of 100 kHz samples takes about 0.4 s to send.
-WIRE_DECISIONS = 32
 _INTERPRETED_AT_ONCE = 20_000
 
 Run = Callable[[np.ndarray, int | None], bytes]
@@ -79,11 +76,11 @@ def check_parity(
     if decisions is not None and decisions < 1:
         raise InputError(f"cannot compare {decisions} decisions. Ask for 1 or more.")
     result = Parity(device, "recorded" if data else "simulated")
-    on_wire = device not in ("native", "unicorn")
+    app, on_wire = project.design.app, device not in ("native", "unicorn")
     with ExitStack() as stack:
         unit = _connect(stack, project, device) if on_wire else None
         for index, model in enumerate(project.design.models):
-            wanted = decisions or (None if data else WIRE_DECISIONS if on_wire else DECISIONS)
+            wanted = decisions or (None if data else app.wire_decisions if on_wire else app.parity_decisions)
             signals = model.read_signals(data, **reading) if data else model.parity_signals(wanted or 0, seed)
             say(f"Comparing the {model.task} pipeline on {device} with the reference")
             run = _runner(project, index, device, unit)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from edgefault.deploy.project import Project
 
 # Counting is slow, so it takes every few decisions of long signals: some branches need a history.
-_DECISIONS, _COUNT_EVERY = 1024, 11
+_COUNT_EVERY = 11
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ def measure(project: "Project") -> Profile:
     instructions, counted, signal_s, layers = 0, 0, 0.0, []
     for model in project.design.models:
         pipeline = ElfPipeline(elf, model.task)
-        signals = model.parity_signals(_DECISIONS, 0)
+        signals = model.parity_signals(project.design.app.profile_decisions, 0)
         costs = [cost for signal in signals for cost in pipeline.costs(signal, _COUNT_EVERY)]
         instructions += max(cost for _, cost in costs)
         counted += len(costs)
-        signal_s = max(signal_s, sum(frames for frames, _ in costs) / len(costs) / model.identity["rate_hz"])
+        signal_s = max(signal_s, sum(frames for frames, _ in costs) / len(costs) / project.design.rate_hz)
         layers += [
             {"task": model.task, **asdict(layer), "estimated_ms": estimated_ms(layer.instructions)}
             for layer in profile_layers(read_graph(model.tflite), Emulator(elf), f"{model.task}_net")

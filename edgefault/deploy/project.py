@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
-from edgefault.deploy.apps import Design, app_for
+from edgefault.deploy.apps import app_for, make_design
 from edgefault.deploy.contents import BOARD_FILE
 from edgefault.deploy.contract import Deployable
+from edgefault.deploy.design import Design
 from edgefault.deploy.parity import Parity, check_parity
 from edgefault.deploy.profile import Profile, measure
 from edgefault.deploy.settings import make_settings
-from edgefault.device.board import read_board
 from edgefault.device.renode import Renode
 from edgefault.errors import InputError, ToolError
 from edgefault.progress import say
@@ -80,9 +80,7 @@ class Project:
         manifest = read_manifest(folder)
         app = app_for(manifest["tasks"])
         models = [load(folder / "models" / f"{task}.efm") for task in app.tasks]
-        return cls(
-            folder, Design(app, models, read_board(folder / BOARD_FILE), make_settings(manifest["settings"]))
-        )
+        return cls(folder, make_design(models, folder / BOARD_FILE, make_settings(manifest["settings"])))
 
     @property
     def tflite(self) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 
 from edgefault.errors import InputError
@@ -17,6 +17,7 @@ ADC1_CHANNELS = {
 }
 _TX_USARTS = {"PA9": 1, "PB6": 1, "PA2": 2, "PD5": 2, "PB10": 3, "PC10": 3, "PD8": 3, "PC6": 6, "PG14": 6}
 _RX_USARTS = {"PA10": 1, "PB7": 1, "PA3": 2, "PD6": 2, "PB11": 3, "PC11": 3, "PD9": 3, "PC7": 6, "PG9": 6}
+PIN_ROLES = ("trip", "indicator", "tx", "rx", "led", "button", "inject")
 _RESERVED = {"PA13": "the debugger", "PA14": "the debugger", "PH0": "the crystal", "PH1": "the crystal"}
 _PULLED_AT_RESET = ("PA15", "PB3", "PB4")  # JTAG
 
@@ -34,9 +35,10 @@ class Board:
     name: str
     clock_hz: int
     adc: list[str]
-    trip: str
     tx: str
     rx: str
+    trip: str | None = None
+    indicator: str | None = None
     clock_bypass: bool = False  # an oscillator, not a crystal
     led: str | None = None
     led_active: str = "high"
@@ -44,6 +46,9 @@ class Board:
     button_active: str = "high"
     inject: str | None = None
     inject_a: float = 0.5  # the step in the reading when that pin goes high
+    # What the terminal unit's inputs take at the ADC's full scale, from the CTs and the VTs.
+    input_a: float = 150.0
+    input_v: float = 240.0
 
     def __post_init__(self) -> None:
         self._check_values()
@@ -75,6 +80,8 @@ class Board:
             "button_active": (self.button_active in ("high", "low"), '"high" or "low"'),
             # Any more, on top of a small load, could count towards a trip.
             "inject_a": (isinstance(self.inject_a, int | float) and 0.1 <= self.inject_a <= 1, "0.1 to 1"),
+            "input_a": (isinstance(self.input_a, int | float) and 0 < self.input_a < 1e4, "amperes, above 0"),
+            "input_v": (isinstance(self.input_v, int | float) and 0 < self.input_v < 1e4, "volts, above 0"),
         }
         for key, (met, wanted) in demands.items():
             if not met:
@@ -82,7 +89,7 @@ class Board:
 
     def check_pins(self, **more: str | None) -> None:
         """That each pin exists and has one use."""
-        roles = [(role, getattr(self, role)) for role in ("trip", "tx", "rx", "led", "button", "inject")]
+        roles = [(role, getattr(self, role)) for role in PIN_ROLES]
         uses = dict(_RESERVED)
         for role, pin in [*(("adc", pin) for pin in self.adc), *roles, *more.items()]:
             if pin is not None:
@@ -90,6 +97,11 @@ class Board:
                 if pin in uses:
                     raise InputError(f"{pin} is wanted for both {uses[pin]} and {role}. Choose another pin.")
                 uses[pin] = role
+
+    def as_used(self, channels: int, output: str) -> "Board":
+        """Without the inputs and the output that belong to another app."""
+        trip, indicator = (self.trip, None) if output == "trip" else (None, self.indicator)
+        return replace(self, adc=self.adc[:channels], trip=trip, indicator=indicator)
 
     @property
     def usart(self) -> int:

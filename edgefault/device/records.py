@@ -1,4 +1,4 @@
-"""Saving a unit's trip records."""
+"""Saving a unit's records."""
 
 import itertools
 import json
@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from edgefault.data import write_comtrade
+from edgefault.device.terminal import FaultRecord, Terminal
 from edgefault.device.unit import TripRecord, Unit
 from edgefault.errors import InputError
 from edgefault.files import replacing
 from edgefault.progress import track
 
 
-def fetch_records(unit: Unit, folder: Path, number: int | None = None) -> list[dict[str, Any]]:
-    """Save each record as COMTRADE, and its event and scores as JSON. Returns the events, with `file`."""
+def fetch_records(unit: Unit | Terminal, folder: Path, number: int | None = None) -> list[dict[str, Any]]:
+    """Save each record as COMTRADE, and its details as JSON. Returns the events, with `file`."""
     events = [event for event in unit.events() if number in (None, event["number"])]
     if number is not None and not events:
         raise InputError(f"{unit.port}: it has no event {number}. `events` lists those that it has.")
@@ -24,16 +25,9 @@ def fetch_records(unit: Unit, folder: Path, number: int | None = None) -> list[d
     return saved
 
 
-def _save(record: TripRecord, folder: Path) -> Path:
+def _save(record: TripRecord | FaultRecord, folder: Path) -> Path:
     recording = record.recording()
-    details = {
-        "event": record.event,
-        "model": record.model,
-        "trip_s": record.frames_before / record.rate_hz,
-        "decisions_to_trip": record.rows_before,
-        "decisions": record.scores,
-    }
-    text = json.dumps(details, indent=2) + "\n"
+    text = json.dumps(record.details(), indent=2) + "\n"
     # Numbers start again after a power loss, and every unit has its own, so a name may be taken.
     for copy in itertools.count(1):
         stem = recording.name + (f"-{copy}" if copy > 1 else "")

@@ -1,5 +1,11 @@
-"""The Modbus register map. The firmware's C and the tables in docs/modbus.md are generated from it."""
+"""The breaker's Modbus map, and the blocks that every app shares.
 
+The firmware's C, a project's point list and the tables in docs/modbus.md are generated from it.
+"""
+
+import csv
+import dataclasses
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,12 +52,13 @@ CHOICES: dict[str, dict[str, str]] = {
 
 @dataclass(frozen=True)
 class Field:
-    """`kind` is u16, i16, u32 (high word first), text, bytes, words, or a key of CHOICES."""
+    """`kind` is u16, i16, u32 (high word first), text, bytes, words, or the name of its `choices`."""
 
     name: str
     kind: str
     meaning: str
     length: int = 1  # in registers, for text, bytes and words
+    choices: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False)
 
     @property
     def registers(self) -> int:
@@ -63,7 +70,7 @@ class Field:
         if self.kind == "text":
             return data.rstrip(b"\0").decode(errors="replace")
         number = int.from_bytes(data, "big", signed=self.kind == "i16")
-        return dict(enumerate(CHOICES.get(self.kind, ()))).get(number, number)
+        return dict(enumerate(self.choices)).get(number, number)
 
     def encode(self, value: Any) -> bytes:
         size = 2 * self.registers
@@ -92,6 +99,10 @@ class Block:
         starts = np.cumsum([0, *(field.registers for field in self.fields)])
         return dict(zip(self.fields, starts.tolist(), strict=False))
 
+    def pick(self, *names: str) -> list[Field]:
+        by_name = {field.name: field for field in self.fields}
+        return [by_name[name] for name in names]
+
     def decode(self, words: Sequence[int]) -> list[dict[str, Any]]:
         """A dictionary for each copy in `words`."""
         rows = np.asarray(words, ">u2").reshape(-1, self.registers)
@@ -103,6 +114,10 @@ class Block:
     def encode(self, values: Mapping[str, Any]) -> list[int]:
         data = b"".join(field.encode(values[field.name]) for field in self.fields)
         return np.frombuffer(data, ">u2").tolist()
+
+
+def _choice(name: str, kind: str, meaning: str) -> Field:
+    return Field(name, kind, meaning, choices=CHOICES[kind])
 
 
 _CURRENT = Field("current_ma", "u32", "RMS current over the last cycle")
@@ -118,7 +133,7 @@ IDENTITY = Block(
     "What the firmware is.",
     (
         Field("signature", "u16", f"0x{SIGNATURE:04X}"),
-        Field("app", "text", "`breaker`", 4),
+        Field("app", "text", "`breaker` or `ftu`", 4),
         Field("version", "text", "Of edgefault", 6),
         Field("board", "text", "The board's name", 16),
         Field("cpu_hz", "u32", "The processor's clock"),
@@ -132,12 +147,12 @@ MODELS = Block(
     100,
     "What each model is for.",
     (
-        Field("task", "text", "`arc`", 4),
+        Field("task", "text", "`arc`, `locate` or `cause`", 4),
         Field("hash", "text", f"Up to {HASH_DIGITS} digits of the model's hash", HASH_DIGITS // 2),
         Field("data", "text", "What it was trained on: `simulated`, `recorded` or `mixed`", 5),
         Field("rate_hz", "u32", "Its sample rate"),
         Field("mains_hz", "u16", "Its mains frequency"),
-        Field("mains_v", "text", "Its mains voltages", 6),
+        Field("mains_v", "text", "Its mains voltages; 0 for any", 6),
         Field("adc_bits", "u16", "Bits in a sample"),
         Field("full_scale_ma", "u32", "The current that reads as 32768 counts"),
     ),
@@ -148,8 +163,8 @@ STATUS = Block(
     200,
     "Live values.",
     (
-        Field("state", "state", "What the breaker is doing"),
-        Field("cause", "cause", "Why it is latched"),
+        _choice("state", "state", "What the breaker is doing"),
+        _choice("cause", "cause", "Why it is latched"),
         _CURRENT,
         Field("mains_millihz", "u32", "The tracked mains frequency"),
         _SCORE,
@@ -160,8 +175,8 @@ STATUS = Block(
         Field("cycles", "u32", "CPU cycles of the last decision, with the handling of its samples"),
         Field("worst_cycles", "u32", "The most of those since the last reset"),
         _UPTIME,
-        Field("boot", "boot", "Why it last started"),
-        Field("self_test", "cause", "The fault that the last self-test found"),
+        _choice("boot", "boot", "Why it last started"),
+        _choice("self_test", "cause", "The fault that the last self-test found"),
         Field("self_tests_passed", "u32", "Since the last reset"),
         Field("spare_stack_bytes", "u16", "Stack that has never been used"),
         Field("events", "u32", "Events ever logged"),
@@ -175,7 +190,7 @@ EVENTS = Block(
     "The latest trips, newest first.",
     (
         Field("number", "u16", "From 1; 0 where there is no event"),
-        Field("cause", "cause", "Why it tripped"),
+        _choice("cause", "cause", "Why it tripped"),
         _UPTIME,
         Field("uptime_ms", "u16", "Milliseconds past that second"),
         _DECISIONS,
@@ -239,9 +254,36 @@ WAVEFORM = Block(
 BLOCKS = (IDENTITY, MODELS, STATUS, EVENTS, RECORD, SCORES, PARITY, FEED, WAVEFORM)
 
 
-def as_markdown() -> str:
+def named(blocks: Sequence[Block], name: str) -> Block:
+    return next(block for block in blocks if block.name == name)
+
+
+def choices_in(blocks: Sequence[Block]) -> dict[str, Mapping[str, str]]:
+    return {field.kind: field.choices for block in blocks for field in block.fields if field.choices}
+
+
+def as_point_list(blocks: Sequence[Block]) -> str:
+    """CSV with a row for each point, for a SCADA master. A run of samples or of text is one row."""
+    text = io.StringIO()
+    rows = csv.writer(text, lineterminator="\n")
+    rows.writerow(["address", "name", "type", "registers", "meaning", "codes"])
+    for block in blocks:
+        copies, run = (block.copies, 1) if block.registers > 1 else (1, block.copies)
+        for copy in range(copies):
+            for field, offset in block.offsets.items():
+                name = f"{block.name}[{copy}]" if copies > 1 else block.name
+                codes = "; ".join(f"{code} {choice}" for code, choice in enumerate(field.choices))
+                kind = "u16" if field.choices else field.kind
+                address = block.address + copy * block.registers + offset
+                rows.writerow(
+                    [address, f"{name}.{field.name}", kind, run * field.registers, field.meaning, codes]
+                )
+    return text.getvalue()
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
     lines = []
-    for block in BLOCKS:
+    for block in blocks:
         again = (
             f" There are {block.copies}, one every {block.registers} registers." if block.copies > 1 else ""
         )
@@ -251,7 +293,7 @@ def as_markdown() -> str:
             kind = f"{field.kind} ({field.length})" if field.length > 1 else field.kind
             lines.append(f"| {block.address + offset} | `{field.name}` | {kind} | {field.meaning} |")
         lines.append("")
-    for kind, choices in CHOICES.items():
+    for kind, choices in choices_in(blocks).items():
         lines += [f"### Codes of type {kind}", "", "| Code | Name | Meaning |", "|---|---|---|"]
         lines += [
             f"| {code} | `{name}` | {meaning} |" for code, (name, meaning) in enumerate(choices.items())

@@ -29,7 +29,7 @@ _USARTS = {
     3: (0x4000_4800, 39, 0xE8, 18),
     6: (0x4001_1400, 71, 0xF0, 5),
 }
-_VOLATILE_RAM = {0x0000_0000: 64, 0x2000_0000: 128, 0x3000_0000: 288}  # address: KB
+_VOLATILE_RAM = {0x0000_0000: 64, 0x2000_0000: 128, 0x2400_0000: 512, 0x3000_0000: 288}  # address: KB
 _BACKUP_RAM = {0x3880_0000: 4}
 _PROMPT = re.compile(rb"\((monitor|chip)\) $")
 _PATIENCE_S = 120  # for a command, and again for each emulated second

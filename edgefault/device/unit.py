@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -11,13 +11,19 @@ from pymodbus import FramerType, ModbusException
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 
 from edgefault.data import Recording
-from edgefault.device import registers
+from edgefault.device import registers, terminal_registers
 from edgefault.device.line import Line
 from edgefault.device.registers import Block
 from edgefault.errors import InputError, ToolError
 
 # Its failures reach the user as our own errors, once.
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())
+
+
+class Waveform(NamedTuple):
+    held: dict[str, Any]  # the `record` block
+    samples: np.ndarray  # int16, of shape (frames, channels)
+    scores: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,15 @@ class TripRecord:
             mains_hz=self.model["mains_hz"],
         )
 
+    def details(self) -> dict[str, Any]:
+        return {
+            "event": self.event,
+            "model": self.model,
+            "trip_s": self.frames_before / self.rate_hz,
+            "decisions_to_trip": self.rows_before,
+            "decisions": self.scores,
+        }
+
 
 class Unit:
     """`port` is a serial port such as /dev/ttyUSB0 or COM3, or socket://HOST:PORT."""
@@ -47,13 +62,13 @@ class Unit:
         self.port, self.line = port, line or Line()
         self._client = self._open()
         try:
-            self.identity = self._read_block(registers.IDENTITY)[0]
+            self.identity = self.read_block(registers.IDENTITY)[0]
             if self.identity.pop("signature") != registers.SIGNATURE:
                 raise ToolError(
                     f"{port}: this is not firmware from this version of edgefault. Check the address."
                 )
             count = min(self.identity["models"], registers.MODELS.copies)
-            self.identity["models"] = self._read_block(registers.MODELS, count)
+            self.identity["models"] = self.read_block(registers.MODELS, count)
         except BaseException:
             self.close()
             raise
@@ -67,51 +82,67 @@ class Unit:
     def close(self) -> None:
         self._client.close()
 
-    def status(self) -> dict[str, Any]:
-        return self._read_block(registers.STATUS)[0]
+    @property
+    def is_terminal(self) -> bool:
+        """If so, `edgefault.device.terminal.Terminal(unit)` has the rest of what it does."""
+        return bool(self.identity["app"] == "ftu")
 
-    def events(self) -> list[dict[str, Any]]:
+    def status(self) -> dict[str, Any]:
+        return self.read_block(self._block("status"))[0]
+
+    def events(self, most: int | None = None) -> list[dict[str, Any]]:
         """Newest first."""
-        events = self._read_block(registers.EVENTS, registers.EVENTS.copies)
+        block = self._block("events")
+        events = self.read_block(block, most or min(self.status()["events"] + 1, block.copies))
         # An event that comes between two requests pushes one already read into the next.
         return list({event["number"]: event for event in events if event["number"]}.values())
 
     def record(self, event: dict[str, Any]) -> TripRecord | None:
-        """The waveform and scores around one of `events()`, if the unit still holds them."""
-        self._write(registers.RECORD.address, [event["number"]])
-        held = self._read_block(registers.RECORD)[0]
-        channels = self.identity["channels"]
-        words = self._read(registers.WAVEFORM.address, held["frames"] * channels)
-        scores = self._read_block(registers.SCORES, held["rows"])
-        still = self._read_block(registers.RECORD)[0]
-        self._write(registers.RECORD.address, [0])
-        if still["event"] != event["number"]:
-            raise ToolError(f"{self.port}: the unit restarted, or another master chose a record. Try again.")
-        if not held["frames"] or not still["frames"]:
+        """The waveform and scores around one of a breaker's `events()`, if it still holds them."""
+        if self.is_terminal:
+            raise InputError(f"{self.port}: it is a terminal unit. Use Terminal(unit).record.")
+        if not (found := self.waveform(event["number"])):
             return None
-        samples = np.array(words, np.uint16).view(np.int16).reshape(-1, channels)
+        held, samples, scores = found
         rate_hz, model = self.identity["rate_hz"], self.identity["models"][0]
         return TripRecord(event, samples, held["frames_before"], scores, held["rows_before"], rate_hz, model)
 
+    def waveform(self, event_number: int) -> Waveform | None:
+        record, channels = self._block("record"), self.identity["channels"]
+        self.write(record.address, [event_number])
+        held = self.read_block(record)[0]
+        words = self.read(registers.WAVEFORM.address, held["frames"] * channels)
+        scores = self.read_block(registers.SCORES, held.get("rows", 0))
+        still = self.read_block(record)[0]
+        self.write(record.address, [0])
+        if still["event"] != event_number:
+            raise ToolError(f"{self.port}: the unit restarted, or another master chose a record. Try again.")
+        if not held["frames"] or not still["frames"]:
+            return None
+        return Waveform(held, np.array(words, np.uint16).view(np.int16).reshape(-1, channels), scores)
+
     def run_pipeline(self, model_index: int, signal: np.ndarray, most: int | None = None) -> bytes:
         """The decisions that the unit's parity channel makes on `signal`, from reset."""
-        self._write(registers.PARITY.address, [model_index])
+        self.write(registers.PARITY.address, [model_index])
         frames_at_once = (registers.MOST_WRITTEN - 1) // signal.shape[1]
         decisions: list[bytes] = []
-        fed, needed = 0, self._read_block(registers.PARITY)[0]["needed"]
+        fed, needed = 0, self.read_block(registers.PARITY)[0]["needed"]
         while fed + needed <= len(signal) and len(decisions) != most:
             for start in range(fed, fed + needed, frames_at_once):
                 frames = signal[start : min(start + frames_at_once, fed + needed)]
-                self._write(
+                self.write(
                     registers.FEED.address, [start & 0xFFFF, *frames.astype(np.uint16).ravel().tolist()]
                 )
             fed += needed
-            channel = self._read_block(registers.PARITY)[0]
+            channel = self.read_block(registers.PARITY)[0]
             if (channel["fed"], channel["decisions"]) != (fed, len(decisions) + 1):
                 raise ToolError(f"{self.port}: the unit restarted, or another master is using it. Try again.")
             decisions.append(channel["decision"][: channel["decision_bytes"]])
             needed = channel["needed"]
         return b"".join(decisions)
+
+    def _block(self, name: str) -> Block:
+        return registers.named(terminal_registers.BLOCKS if self.is_terminal else registers.BLOCKS, name)
 
     def _open(self) -> ModbusSerialClient | ModbusTcpClient:
         client: ModbusSerialClient | ModbusTcpClient
@@ -143,10 +174,10 @@ class Unit:
             )
         return client
 
-    def _read_block(self, block: Block, copies: int = 1) -> list[dict[str, Any]]:
-        return block.decode(self._read(block.address, copies * block.registers, block.registers))
+    def read_block(self, block: Block, copies: int = 1) -> list[dict[str, Any]]:
+        return block.decode(self.read(block.address, copies * block.registers, block.registers))
 
-    def _read(self, address: int, count: int, keep_together: int = 1) -> list[int]:
+    def read(self, address: int, count: int, keep_together: int = 1) -> list[int]:
         step = registers.MOST_READ // keep_together * keep_together
         words: list[int] = []
         for start in range(0, count, step):
@@ -158,7 +189,7 @@ class Unit:
             )
         return words
 
-    def _write(self, address: int, words: list[int]) -> None:
+    def write(self, address: int, words: list[int]) -> None:
         self._ask(self._client.write_registers, address, values=words)
 
     def _ask(self, request: Any, address: int, **details: Any) -> Any:

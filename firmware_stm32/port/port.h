@@ -36,12 +36,14 @@ void app_crash(port_crash reason);
 #define PORT_DMA_MEMORY
 #define PORT_RETAINED_MEMORY
 #define PORT_BACKUP_MEMORY
+#define PORT_BULK_MEMORY
 #else
-/* All three are uncached and are never initialised. Retained memory outlives a reset; backup memory also
- * outlives a power loss, given a battery. */
+/* All four are uncached and are never initialised. Retained memory outlives a reset; backup memory also
+ * outlives a power loss, given a battery. Bulk memory is merely large. */
 #define PORT_DMA_MEMORY __attribute__((section(".bss.dma"), aligned(32)))
 #define PORT_RETAINED_MEMORY __attribute__((section(".bss.retained"), aligned(8)))
 #define PORT_BACKUP_MEMORY __attribute__((section(".bss.backup"), aligned(8)))
+#define PORT_BULK_MEMORY __attribute__((section(".bss.bulk"), aligned(8)))
 #endif
 
 /* Makes sure that earlier writes to retained and backup memory would outlive a reset. */
@@ -87,7 +89,7 @@ void port_unlock(uint32_t key);
 
 /* ---- Pins: true means active, whatever the polarity ---- */
 
-typedef enum { PORT_TRIP, PORT_LED, PORT_INJECT } port_output;
+typedef enum { PORT_TRIP, PORT_LED, PORT_INJECT, PORT_INDICATOR } port_output;
 
 /* An output floats until its first call, and then goes straight to the level asked for. */
 void port_drive(port_output output, bool active);

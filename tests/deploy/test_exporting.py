@@ -8,7 +8,7 @@ import pytest
 
 import edgefault
 from edgefault import InputError
-from edgefault.deploy import limits
+from edgefault.deploy import apps
 from edgefault.errors import ToolError
 
 
@@ -191,15 +191,15 @@ def test_a_misspelt_setting_is_refused(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "complaint"),
+    ("limit", "complaint"),
     [
-        ("FLASH_BYTES", 21 * 1024, "room for 1 KB"),
-        ("DTCM_BYTES", 64, "fast RAM"),
-        ("CPU_HZ", 1e6, "too slow"),
+        ({"weight_room_bytes": 1024}, "room for 1 KB"),
+        ({"tensor_room_bytes": 64}, "fast RAM"),
+        ({"deadline_s": lambda _: 1e-5}, "too slow"),
     ],
 )
-def test_a_model_beyond_the_chip_is_refused(model, tmp_path, monkeypatch, limit, value, complaint):
-    monkeypatch.setattr(limits, limit, value)
+def test_a_model_beyond_the_chip_is_refused(model, tmp_path, monkeypatch, limit, complaint):
+    monkeypatch.setattr(apps, "APPS", [replace(apps.BREAKER, **limit)])
     with pytest.raises(InputError, match=f"{complaint}.*--size compact"):
         edgefault.deploy.export(model, tmp_path / "new")
     assert not list(tmp_path.iterdir())
@@ -207,5 +207,5 @@ def test_a_model_beyond_the_chip_is_refused(model, tmp_path, monkeypatch, limit,
 
 def test_the_papers_network_is_refused(model, shared, tmp_path):
     paper = replace(model, tflite=next((shared / "bench").rglob("arc_paper*.tflite")).read_bytes())
-    with pytest.raises(InputError, match=r"weights take 1\d\d KB.*128 KB of flash.*--size compact"):
+    with pytest.raises(InputError, match=r"weights take 1\d\d\.\d KB.*128 KB of flash.*--size compact"):
         edgefault.deploy.export(paper, tmp_path)

@@ -2,14 +2,20 @@ import socket
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgefault.device import registers
+from edgefault.device import registers, terminal_registers
+
+MAPS = pytest.mark.parametrize(
+    ("page", "blocks"), [("modbus", registers.BLOCKS), ("terminal-registers", terminal_registers.BLOCKS)]
+)
 
 
-def test_blocks_neither_overlap_nor_leave_the_address_space():
-    for block, following in pairwise(registers.BLOCKS):
+@MAPS
+def test_blocks_neither_overlap_nor_leave_the_address_space(page, blocks):
+    for block, following in pairwise(blocks):
         assert block.address + block.copies * block.registers <= following.address
     assert following.address + following.copies * following.registers <= 65536
 
@@ -23,9 +29,10 @@ def test_values_come_back_and_long_text_is_cut_between_characters(board, rate_hz
     assert (decoded["rate_hz"], len(words)) == (rate_hz, registers.IDENTITY.registers)
 
 
-def test_the_manual_has_the_current_map():
+@MAPS
+def test_the_manual_has_the_current_map(page, blocks):
     """If not, run tools/write_modbus_map.py."""
-    assert registers.as_markdown() in (Path(__file__).parents[2] / "docs" / "modbus.md").read_text(
+    assert registers.as_markdown(blocks) in (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(
         encoding="utf-8"
     )
 

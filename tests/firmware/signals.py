@@ -68,11 +68,11 @@ def write_request(address, words, unit=1):
     return frame(unit, 16, *pairs(address, len(words)), 2 * len(words), *pairs(*words))
 
 
-def hostile_frames(size, seed=0):
+def hostile_frames(size, seed=0, blocks=registers.BLOCKS):
     """Noise, valid requests cut short, and nonsense with a right CRC, to at least `size` bytes."""
     rng, frames, total = np.random.default_rng(seed), [], 0
     while total < size:
-        block = registers.BLOCKS[rng.integers(len(registers.BLOCKS))]
+        block = blocks[rng.integers(len(blocks))]
         address = (block.address + rng.choice([0, 0, 1, -1, block.copies * block.registers - 2])) % 65536
         words = rng.integers(0, rng.choice([2, 65536]), rng.choice([1, 2, 60, 123]))
         valid = (

@@ -9,7 +9,7 @@ import pytest
 import edgefault
 from edgefault.device import registers
 from edgefault.device.renode import SILENCE
-from edgefault.paths import FIRMWARE
+from tests.firmware.hosted import Builder
 from tests.firmware.signals import (
     OWN_BOARD,
     counts,
@@ -21,10 +21,8 @@ from tests.firmware.signals import (
     sine,
     write_request,
 )
-from tests.required import missing, require_program
 
 RATE_HZ = 10_000
-SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 DAMAGE = 257
 
 
@@ -42,21 +40,13 @@ def arc(model):
 
 @pytest.fixture(scope="module")
 def build(model, tmp_path_factory):
-    compiler, scratch = require_program("cc"), tmp_path_factory.mktemp("native")
-    probe = [compiler, *SANITIZERS, "-xc", "-", "-o", scratch / "probe"]
-    if subprocess.run(probe, input=b"int main(void){return 0;}", capture_output=True).returncode:
-        missing("cc has no sanitizers")
+    builder = Builder(scratch := tmp_path_factory.mktemp("native"))
 
     def compile_breaker(name, edit=None, **settings):
-        project = edgefault.deploy.export(model, scratch / name, **settings).folder
+        project = edgefault.deploy.export(model, scratch / name, **settings)
         if edit:
-            edit(project)
-        folders = [project / "generated", FIRMWARE / "core", FIRMWARE / "port", FIRMWARE / "port" / "native"]
-        folders += [FIRMWARE / path for path in ("apps/breaker", "core/runtime", "core/dsp", "core/arc")]
-        sources = [path for folder in folders for path in folder.glob("*.c")]
-        flags = ["-std=c99", "-O1", "-DPORT_HOSTED", *SANITIZERS, *(f"-I{folder}" for folder in folders)]
-        subprocess.run([compiler, *flags, *sources, "-o", project / "breaker"], check=True)
-        return project / "breaker"
+            edit(project.folder)
+        return builder.build(project)
 
     return compile_breaker
 

@@ -1,5 +1,6 @@
 #include "bench.h"
 #include "breaker.h"
+#include "identity.h"
 
 #define MAIN_LOOP_LIMIT_MS 40u /* under the watchdog's time, so that the trip comes before the reset */
 #define SELFTEST_EVERY_MS 1000u
@@ -72,14 +73,9 @@ static bool run_tests(void) {
 }
 
 void app_start(void) {
-    static const reg_boot boots[] = {
-        [PORT_BOOT_POWER_ON] = REG_BOOT_POWER_ON,
-        [PORT_BOOT_RESET] = REG_BOOT_RESET,
-        [PORT_BOOT_WATCHDOG] = REG_BOOT_WATCHDOG,
-    };
     port_boot boot = port_wake();
     trip_restore(boot);
-    health.boot = boots[boot];
+    health.boot = ef_boot_code(boot);
     on_crystal = port_start();
     if (!on_crystal)
         trip(REG_CAUSE_CLOCK);

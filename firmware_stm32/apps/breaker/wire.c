@@ -2,23 +2,12 @@
 #include "arc.h"
 #include "bench.h"
 #include "breaker.h"
-#include "models.h"
+#include "identity.h"
 
 #define NOMINAL_PERIOD 32768u
-#define EVENT_REGISTERS (sizeof(reg_events) / sizeof(uint16_t))
 
 static ef_modbus server;
 static uint16_t chosen_event; /* 0 follows the newest */
-
-static void read_identity(uint32_t offset, uint32_t count, uint16_t *words) {
-    static const uint16_t identity[] = EF_IDENTITY_WORDS;
-    ef_modbus_copy(identity, offset, count, words);
-}
-
-static void read_models(uint32_t offset, uint32_t count, uint16_t *words) {
-    static const uint16_t models[] = EF_MODELS_WORDS;
-    ef_modbus_copy(models, offset, count, words);
-}
 
 static reg_state state_for(reg_cause cause) {
     if (cause == REG_CAUSE_NONE)
@@ -54,13 +43,7 @@ static void read_status(uint32_t offset, uint32_t count, uint16_t *words) {
 }
 
 static void read_events(uint32_t offset, uint32_t count, uint16_t *words) {
-    reg_events event = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t within = (offset + i) % EVENT_REGISTERS;
-        if (i == 0 || within == 0)
-            event = ef_log_get(&event_log, (offset + i) / EVENT_REGISTERS);
-        ef_modbus_copy(&event, within, 1, words + i);
-    }
+    ef_log_read(&event_log, offset, count, words);
 }
 
 static uint16_t shown_event(void) {
@@ -97,8 +80,8 @@ static void read_waveform(uint32_t offset, uint32_t count, uint16_t *words) {
 }
 
 static const ef_modbus_block blocks[] = {
-    {REG_IDENTITY_SPAN, read_identity, 0},
-    {REG_MODELS_SPAN, read_models, 0},
+    {REG_IDENTITY_SPAN, ef_identity_read, 0},
+    {REG_MODELS_SPAN, ef_models_read, 0},
     {REG_STATUS_SPAN, read_status, 0},
     {REG_EVENTS_SPAN, read_events, 0},
     {REG_RECORD_SPAN, read_record, choose_record},

@@ -29,9 +29,7 @@ void ef_parity_read(uint32_t offset, uint32_t count, uint16_t *words) {
         .cycles = reg_u32_of(parity.cycles),
         .decision_bytes = (uint16_t)parity.pipeline->decision_bytes,
     };
-    const uint8_t *bytes = (const uint8_t *)&parity.decision;
-    for (uint32_t i = 0; i < parity.pipeline->decision_bytes; i++)
-        registers.decision[i / 2] |= (uint16_t)(i % 2 ? bytes[i] : bytes[i] << 8);
+    ef_modbus_pack(&parity.decision, parity.pipeline->decision_bytes, registers.decision);
     ef_modbus_copy(&registers, offset, count, words);
 }
 

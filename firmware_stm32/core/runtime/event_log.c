@@ -3,9 +3,13 @@
 #include <stddef.h>
 
 #include "crc.h"
+#include "modbus.h"
+
+#define EVENT_REGISTERS (sizeof(reg_events) / sizeof(uint16_t))
 
 static uint32_t crc_of(const ef_log_entry *entry) {
-    /* Firmware with another layout of events must not take these for its own. */
+    /* Firmware with another layout of events, or other names for their numbers, must not take these for its
+     * own. */
     return ef_crc32(REG_LAYOUT, entry, offsetof(ef_log_entry, crc32));
 }
 
@@ -35,4 +39,14 @@ reg_events ef_log_get(const ef_event_log *log, uint32_t age) {
             return entry.event;
     }
     return (reg_events){0};
+}
+
+void ef_log_read(const ef_event_log *log, uint32_t offset, uint32_t count, uint16_t *words) {
+    reg_events event = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t within = (offset + i) % EVENT_REGISTERS;
+        if (i == 0 || within == 0)
+            event = ef_log_get(log, (offset + i) / EVENT_REGISTERS);
+        ef_modbus_copy(&event, within, 1, words + i);
+    }
 }

@@ -21,5 +21,7 @@ void ef_log_open(ef_event_log *log);
 uint16_t ef_log_add(ef_event_log *log, reg_events event);
 /* Age 0 is the newest. All zeros if there is no such event. */
 reg_events ef_log_get(const ef_event_log *log, uint32_t age);
+/* For the read() of the block of events. */
+void ef_log_read(const ef_event_log *log, uint32_t offset, uint32_t count, uint16_t *words);
 
 #endif

@@ -121,3 +121,8 @@ void ef_modbus_copy(const void *registers, uint32_t offset, uint32_t count, uint
     for (uint32_t i = 0; i < count; i++)
         words[i] = ((const uint16_t *)registers)[offset + i];
 }
+
+void ef_modbus_pack(const void *bytes, uint32_t count, uint16_t *words) {
+    for (uint32_t i = 0; i < count; i++)
+        words[i / 2] |= (uint16_t)(((const uint8_t *)bytes)[i] << (i % 2 ? 0 : 8));
+}

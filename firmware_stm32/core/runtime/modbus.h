@@ -30,5 +30,7 @@ bool ef_modbus_poll(ef_modbus *server);
 
 /* For a block's read(): copies from a struct of registers. */
 void ef_modbus_copy(const void *registers, uint32_t offset, uint32_t count, uint16_t *words);
+/* Two bytes to a register, the first in the high half. `words` starts as zeros. */
+void ef_modbus_pack(const void *bytes, uint32_t count, uint16_t *words);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define EF_RECORDER_SLOTS 5u
+#include "settings.h" /* for EF_RECORDER_SLOTS */
 
 typedef struct {
     uint32_t event;         /* 0 until marked */

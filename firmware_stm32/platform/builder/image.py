@@ -10,7 +10,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 FLASH_START = 0x0800_0000
-RECORD_SECTIONS = (".retained", ".backup")
+RECORD_SECTIONS = (".retained", ".backup", ".bulk")
 REGION = struct.Struct("<III")  # port_region
 
 

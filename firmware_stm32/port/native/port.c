@@ -16,7 +16,7 @@ static uint32_t now_ms, items_read;
 static uint16_t items[UINT16_MAX];
 static volatile uint16_t *ring;
 static uint32_t ring_codes, next_code;
-static int levels[] = {[PORT_TRIP] = -1, [PORT_LED] = -1, [PORT_INJECT] = -1};
+static int levels[] = {[PORT_TRIP] = -1, [PORT_LED] = -1, [PORT_INJECT] = -1, [PORT_INDICATOR] = -1};
 static bool process_requested;
 
 static bool convert(void) {
@@ -75,7 +75,8 @@ void port_request_process(void) {
 }
 
 void port_drive(port_output output, bool active) {
-    static const char *const names[] = {[PORT_TRIP] = "trip", [PORT_LED] = "led", [PORT_INJECT] = "inject"};
+    static const char *const names[] = {
+        [PORT_TRIP] = "trip", [PORT_LED] = "led", [PORT_INJECT] = "inject", [PORT_INDICATOR] = "indicator"};
     if (levels[output] != active)
         printf("%lu %s %d\n", (unsigned long)now_ms, names[output], active);
     levels[output] = active;
@@ -94,6 +95,7 @@ void port_serial_send(const uint8_t *bytes, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         printf("%02x", bytes[i]);
     printf("\n");
+    fflush(stdout); /* a master may be waiting for it */
 }
 
 bool port_serial_sending(void) {

@@ -8,6 +8,7 @@
 
 #define APB_HZ (PORT_CPU_HZ / 4u)
 #define TIMER_HZ (2u * APB_HZ)
+#define FIRST_REVISION_V 0x2000u
 
 /* Lower is more urgent. */
 enum { PRIORITY_TICK = 0x00, PRIORITY_PROCESS = 0x40, PRIORITY_SERIAL = 0x80 };
@@ -27,6 +28,10 @@ void chip_guard_memory(void);
 bool clock_start(void);
 void serial_start(void);
 void serial_interrupt(void);
+
+static inline bool chip_is_revision_v(void) {
+    return DBGMCU_IDCODE >> DBGMCU_IDCODE_REV_ID_Pos >= FIRST_REVISION_V;
+}
 
 static inline void chip_barrier(void) {
     __asm__ volatile("dsb\n isb" ::: "memory");

@@ -16,6 +16,7 @@ static const struct {
     /* The stack is first in DTCM, so it overflows into this guard and never into data. */
     {D1_DTCMRAM_BASE - 0x10000u, SPAN(16) | NO_ACCESS},
     {D1_DTCMRAM_BASE, SPAN(17) | UNCACHED_DATA},
+    {D1_AXISRAM_BASE, SPAN(19) | UNCACHED_DATA},
     {D2_AHBSRAM_BASE, SPAN(19) | UNCACHED_DATA},
     {D3_BKPSRAM_BASE, SPAN(12) | UNCACHED_DATA},
 };
@@ -36,6 +37,9 @@ static void start_caches(void) {
 }
 
 void chip_guard_memory(void) {
+    /* An erratum: on earlier revisions, overlapping reads of the AXI SRAM can return wrong data. */
+    if (!chip_is_revision_v())
+        AXI_TARG7_FN_MOD = AXI_TARG_FN_MOD_READ_ISS_OVERRIDE;
     for (uint32_t i = 0; i < sizeof regions / sizeof regions[0]; i++) {
         MPU_RNR = i;
         MPU_RBAR = regions[i].base;

@@ -7,6 +7,7 @@ static const struct {
     [PORT_TRIP] = {BOARD_TRIP_PIN, PORT_TRIP_ACTIVE_HIGH},
     [PORT_LED] = {BOARD_LED_PIN, BOARD_LED_ACTIVE_HIGH},
     [PORT_INJECT] = {BOARD_INJECT_PIN, true},
+    [PORT_INDICATOR] = {BOARD_INDICATOR_PIN, true},
 };
 static bool driven[sizeof outputs / sizeof outputs[0]];
 

@@ -1,7 +1,6 @@
 /* TIM6 triggers a scan of ADC1, and DMA1's stream 0 carries the codes into a ring. */
 #include "chip.h"
 
-#define FIRST_REVISION_V 0x2000u
 #define SAMPLE_32_5_CYCLES 4u /* with the conversion, 1.64 us a channel at 25 MHz */
 #define TRIGGER_TIM6_TRGO 13u
 #define TRIGGER_RISING_EDGE 1u
@@ -25,7 +24,7 @@ static void settle(void) {
 
 static bool calibrate_and_enable(void) {
     /* Revision V halves the ADC's clock by itself and has another BOOST field. Both end at 25 MHz. */
-    bool revision_v = DBGMCU_IDCODE >> DBGMCU_IDCODE_REV_ID_Pos >= FIRST_REVISION_V;
+    bool revision_v = chip_is_revision_v();
     ADC12_COMMON_CCR = (revision_v ? 0u : 1u) << ADC_CCR_PRESC_Pos;
     uint32_t powered = ADC_CR_ADVREGEN | (revision_v ? ADC_CR_BOOST_1 : ADC_CR_BOOST_0);
     ADC1_CR = 0; /* out of deep power-down */

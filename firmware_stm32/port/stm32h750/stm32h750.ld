@@ -3,6 +3,7 @@ MEMORY {
     /* The first kilobyte stays empty, so that no function is at the null address. */
     ITCM   (rx) : ORIGIN = 0x00000400, LENGTH = 63K
     DTCM   (rw) : ORIGIN = 0x20000000, LENGTH = 128K
+    AXI    (rw) : ORIGIN = 0x24000000, LENGTH = 512K
     /* SRAM1 to SRAM3. DMA1 cannot reach DTCM. */
     SRAM   (rw) : ORIGIN = 0x30000000, LENGTH = 288K
     BACKUP (rw) : ORIGIN = 0x38800000, LENGTH = 4K
@@ -64,6 +65,7 @@ SECTIONS {
 
     .dma (NOLOAD) : { *(.bss.dma) } > SRAM AT > SRAM :NONE
     .retained (NOLOAD) : { *(.bss.retained) } > SRAM AT > SRAM :NONE
+    .bulk (NOLOAD) : { *(.bss.bulk) } > AXI AT > AXI :NONE
     .backup (NOLOAD) : { *(.bss.backup) } > BACKUP AT > BACKUP :NONE
 
     .bss (NOLOAD) : ALIGN(8) {
