@@ -15,7 +15,7 @@ COURSE_OUTPUTS = 8  # six courses, whether it is between phases, and its length
 class ResBlockCbamCnn:
     """Outputs: the classes' logits, the embedding, and the event's course.
 
-    Only simulated events know their course. Learning it makes the embedding fit for other people's classes.
+    Only simulated events know their course. Learning it keeps more than the causes in the embedding.
     """
 
     shape: tuple[int, int, int]
