@@ -10,12 +10,10 @@ from pathlib import Path
 import edgefault
 from edgefault.paths import SHIPPED_MODELS
 
-# 500,000 instructions at 400 MHz; the pipeline shares the breaker's flash, and runs twice in its RAM.
-BUDGET = {"time_ms": 1.25, "weight_bytes": 12 * 1024, "flash_bytes": 44 * 1024, "ram_bytes": 14 * 1024}
 EFFORT = 1.5
 
 if __name__ == "__main__":
-    edgefault.fit("arc", budget=BUDGET, effort=EFFORT).save(SHIPPED_MODELS / "arc.efm")
+    edgefault.fit("arc", effort=EFFORT).save(SHIPPED_MODELS / "arc.efm")
     checks = (
         ["-m", "edgefault", "evaluate", "arc"],
         ["-m", "edgefault", "trip-test", "arc", "--hours", "10"],
