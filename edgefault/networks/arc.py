@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from edgefault.networks.layers.builder import Builder, Tensor
-from edgefault.networks.layers.tdda import tdda
+from edgefault.networks.layers.tdda import MATRICES, tdda
+from edgefault.reference.arc.score import POINTS
 
-EMBEDDING = 32
 # Kernel, stride and pooling.
 _PAPER_BLOCKS = ((3, 1, 2), (3, 1, 2), (3, 1, 1))
 
@@ -17,10 +17,14 @@ class TddaCnn:
     shapes: dict[str, tuple[int, int]]
     compact: bool
     stride: int
+    matrices: tuple[str, ...] = MATRICES
+    """Those of TDDA. Fewer give the paper's ablation."""
+    branches: tuple[str, ...] = ("time", "spectrum", "rate")
 
     def __call__(self, net: Builder) -> tuple[list[Tensor], list[Tensor]]:
         inputs = [net.input(name, (1, *shape)) for name, shape in self.shapes.items()]
-        embeddings = [self._branch(net, name, x) for name, x in zip(self.shapes, inputs, strict=True)]
+        named = dict(zip(self.shapes, inputs, strict=True))
+        embeddings = [self._branch(net, name, named[name]) for name in self.branches]
         with net.scope("head"):
             x = net.op("concat", *embeddings)
             if self.compact:  # narrow branches each see too little to be merely added up
@@ -47,12 +51,12 @@ class TddaCnn:
                     x = net.op("multiply", net.conv(x, group, kernel, stride), opening)
                 else:
                     x = net.conv(x, group, kernel, stride, relu=True)
-                if block > 1:
-                    x = tdda(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1))
+                if block > 1 and self.matrices:
+                    x = tdda(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1), self.matrices)
                 if pool > 1:
                     x = net.op("max_pool", x, size=[1, pool])
         with net.scope(name):
             pooled = net.op("mean", x, axes=[1, 2])
             if self.compact:  # a new arc fills one half cycle in four, which a mean would dilute
                 pooled = net.op("concat", pooled, net.op("max", x, axes=[1, 2]))
-            return net.dense(pooled, EMBEDDING)
+            return net.dense(pooled, POINTS)

@@ -6,6 +6,7 @@ from edgefault.graph import Graph
 from edgefault.reference import dsp
 from edgefault.reference.arc.front import Front, track
 from edgefault.reference.arc.inputs import make_inputs
+from edgefault.reference.arc.score import BRANCHES, POINTS, Scorer
 from edgefault.reference.arc.trip import Trip, run_trip
 from edgefault.reference.network import run_network
 
@@ -20,22 +21,27 @@ DECISION = np.dtype(
         ("parallel", "u1"),
         ("off_mains", "u1"),
         ("cause", "u1"),
-        ("embedding", "i1", (96,)),
+        ("embedding", "i1", (BRANCHES * POINTS,)),
     ]
 )
 _DECISIONS_AT_ONCE = 256  # keeps the working arrays in cache
 
 
-def decide(front: Front, trip: Trip, graph: Graph, samples: np.ndarray) -> np.ndarray:
+def judge(scorer: Scorer, graph: Graph, inputs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's score and its embeddings."""
+    logits, *branches = run_network(graph, inputs)
+    embeddings = np.concatenate(branches, axis=1)
+    return scorer.scores(logits[:, 1].astype(int) - logits[:, 0], embeddings), embeddings
+
+
+def decide(front: Front, scorer: Scorer, trip: Trip, graph: Graph, samples: np.ndarray) -> np.ndarray:
     tracked = track(front, samples)
     decisions = np.zeros(len(tracked.blocks), DECISION)
     for start in range(0, len(decisions), _DECISIONS_AT_ONCE):
         chosen = slice(start, start + _DECISIONS_AT_ONCE)
         inputs, decisions["rms_counts"][chosen] = make_inputs(front, tracked, chosen)
-        logits, *embeddings = run_network(graph, inputs)
         decisions["input_hash"][chosen] = dsp.hash_rows(inputs)
-        decisions["score"][chosen] = logits[:, 1].astype(int) - logits[:, 0]
-        decisions["embedding"][chosen] = np.concatenate(embeddings, axis=1)
+        decisions["score"][chosen], decisions["embedding"][chosen] = judge(scorer, graph, inputs)
     decisions["flagged"] = decisions["score"] > 0
     decisions["period"], decisions["off_mains"] = tracked.period, tracked.off_mains
     decisions["vote"], decisions["parallel"], decisions["cause"] = run_trip(

@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 from edgefault.reference import dsp
 from edgefault.reference.arc import front as front_module
-from edgefault.reference.arc import inputs
+from edgefault.reference.arc import inputs, score
 from edgefault.reference.arc import trip as trip_module
 from edgefault.reference.arc.front import CYCLE_POINTS, Front
+from edgefault.reference.arc.score import Scorer
 from edgefault.reference.arc.trip import Trip
 from edgefault.tasks.c_header import c_header, constants_of
 
@@ -14,7 +15,7 @@ _FRONT_VALUES = """rate_hz mains_hz raw_window decimation roughness_lag ring gri
     heavy_counts quiet_counts shoulder_blocks off_mains_power"""
 
 
-def header(front: Front, trip: Trip) -> str:
+def header(front: Front, scorer: Scorer, trip: Trip) -> str:
     shapes = inputs.input_shapes(front)
     points, channels = shapes["time"]
     sizes = {
@@ -26,4 +27,5 @@ def header(front: Front, trip: Trip) -> str:
         "cosine": dsp.cosine_table(inputs.fft_points(front)),
     }
     settings = {name: getattr(front, name) for name in _FRONT_VALUES.split()} | asdict(trip)
-    return c_header("arc", settings | constants_of(front_module, inputs, trip_module) | sizes)
+    learnt = {name: table for name, table in asdict(scorer).items() if len(table)}
+    return c_header("arc", settings | constants_of(front_module, inputs, score, trip_module) | sizes | learnt)

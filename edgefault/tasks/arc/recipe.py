@@ -15,6 +15,7 @@ _COMPACT = {"time": (20, 28, 32), "spectrum": (6, 6, 6), "rate": (12, 12, 12)}
 _COMPACT_PRUNED = {"time": (16, 20, 24), "spectrum": (4, 4, 4), "rate": (8, 8, 8)}
 _MOST_EPOCHS = 40
 _FALSE_FLAG_COST = 1.5  # a breaker spends its life on normal current
+_POINT_WEIGHT = 0.1
 
 
 def make_recipe(design: TddaCnn, examples: int, effort: float) -> Recipe:
@@ -40,11 +41,17 @@ def _groups(branches: dict[str, tuple[int, int, int]], head: int) -> dict[str, i
 
 
 def _loss(outputs: list[Any], targets: dict[str, Any]) -> Any:
-    is_arc = tf.cast(targets["label"], tf.float32)
-    margin = outputs[0][:, 1] - outputs[0][:, 0]
-    errors = is_arc * tf.nn.softplus(-margin) + _FALSE_FLAG_COST * (1 - is_arc) * tf.nn.softplus(margin)
+    is_arc = tf.cast(targets["label"][:, None], tf.float32)
+    logits, *embeddings = outputs
     # Small logits leave int8 its resolution where the decision is made.
-    return tf.reduce_mean(errors) + 1e-4 * tf.reduce_mean(tf.square(outputs[0]))
+    loss = _cross_entropy(logits[:, 1:] - logits[:, :1], is_arc) + 1e-4 * tf.reduce_mean(tf.square(logits))
+    # Nothing else makes the 32 points of a class lie together, as a hull needs.
+    return loss + _POINT_WEIGHT * _cross_entropy(sum(embeddings), is_arc)
+
+
+def _cross_entropy(margins: Any, is_arc: Any) -> Any:
+    missed, false = is_arc * tf.nn.softplus(-margins), (1 - is_arc) * tf.nn.softplus(margins)
+    return tf.reduce_mean(missed + _FALSE_FLAG_COST * false)
 
 
 def _optimiser(schedule: Any) -> Any:

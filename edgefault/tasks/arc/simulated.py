@@ -16,11 +16,13 @@ from edgefault.reference.arc.inputs import make_inputs
 from edgefault.simulate.household import scenes
 from edgefault.simulate.household.appliances import PAPER_LOADS
 from edgefault.simulate.household.draw import Draw
+from edgefault.simulate.household.noise import NOISES, Noise
 from edgefault.simulate.household.scenes import Capture
 from edgefault.tasks.arc.scoring import window_targets
 
 WINDOWS_PER_SCENE = 16
 _HARD_SHARE = 0.25
+_NOISY_SHARE, _NOISY_DB = 0.12, (-7, 30)
 _MOST_LIKE_ARCS = [
     "dimmer",
     "drill",
@@ -51,10 +53,12 @@ def training_examples(front: Front, purpose: Purpose, count: int, seed: int) -> 
 
 def test_examples(front: Front, count: int, seed: int) -> Examples:
     """About `count` scenes of each set."""
-    rounds = max(round(count / len(PAPER_LOADS)), 1)
-    steady = _gather(partial(_steady_scene, front), Purpose.STEADY, rounds * len(PAPER_LOADS), seed)
-    hard = _gather(partial(_hard_scene, front), Purpose.HARD, rounds * len(PAPER_LOADS), seed)
-    return Examples.join([steady, hard])
+    hard = _gather(partial(_hard_scene, front), Purpose.HARD, _whole_rounds(count), seed)
+    return Examples.join([steady_examples(front, count, seed), hard])
+
+
+def steady_examples(front: Front, count: int, seed: int, noise: Noise | None = None) -> Examples:
+    return _gather(partial(_steady_scene, front, noise), Purpose.STEADY, _whole_rounds(count), seed)
 
 
 def write_scenes(front: Front, folder: Path, count: int, seed: int) -> list[Path]:
@@ -69,6 +73,14 @@ def write_scenes(front: Front, folder: Path, count: int, seed: int) -> list[Path
         return Labelled(recording, label, load=scene.load, intervals=intervals if index % 2 else ())
 
     return write_labelled(folder, spread(labelled, range(count), "Simulating"))
+
+
+def _whole_rounds(count: int) -> int:
+    return max(round(count / len(PAPER_LOADS)), 1) * len(PAPER_LOADS)
+
+
+def _noisy(front: Front, draw: Draw, capture: Capture, noise: Noise) -> Capture:
+    return replace(capture, samples=noise.added_to(draw, front.adc, capture.samples))
 
 
 def _gather(make: Callable[[Draw, int], Examples], purpose: Purpose, count: int, seed: int) -> Examples:
@@ -98,9 +110,11 @@ def _pick(draw: Draw, odds: np.ndarray, count: int) -> np.ndarray:
     )
 
 
-def _steady_scene(front: Front, draw: Draw, index: int) -> Examples:
+def _steady_scene(front: Front, noise: Noise | None, draw: Draw, index: int) -> Examples:
     scene = scenes.steady(draw, front.mains_hz, list(PAPER_LOADS)[index % len(PAPER_LOADS)])
     capture = scenes.capture(draw, scene, front.adc)
+    if noise:
+        capture = _noisy(front, draw, capture, noise)
     age_s = _ends_s(front, capture) - scene.onset_s
     sides = (age_s <= 0, age_s >= front.window_samples / front.rate_hz)
     return _windows(
@@ -130,6 +144,8 @@ def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
         scene = capture.scene
         if scene.onset_s > scene.seconds or _is_worth_learning(front, capture):
             break
+    if draw.chance(_NOISY_SHARE):
+        capture = _noisy(front, draw, capture, Noise(draw.one_of(NOISES), draw(*_NOISY_DB)))
     ends_s = _ends_s(front, capture)
     odds = np.ones(len(ends_s))
     odds[:2] = 3  # there is no earlier cycle to compare with yet

@@ -16,8 +16,10 @@ from edgefault.progress import say
 from edgefault.reference.arc import pipeline as reference
 from edgefault.reference.arc.front import Front, track
 from edgefault.reference.arc.inputs import input_shapes, make_inputs
+from edgefault.reference.arc.score import BRANCHES, MOST_SCORE, POINTS, Scorer
 from edgefault.reference.arc.trip import SERIES_LIMITS_S, Trip
 from edgefault.tasks.arc import config, recordings, scoring
+from edgefault.tasks.arc.prototypes import Prototypes, fit_hulls, mean_prototypes
 from edgefault.tasks.task import Data, Pipeline, Task
 from edgefault.train.recipe import Recipe
 
@@ -38,6 +40,16 @@ class ArcTask(Task):
     size: str = "compact"
     stride: int = field(default=4, metadata={"search": STRIDES})
     """Of the compact network's first convolutions."""
+    decision: str = "network"
+    """What scores a window: the network's logits, or the paper's hulls."""
+
+    # The rest is learnt, and belongs to one network.
+    steps: list[list[float]] = field(default_factory=list, compare=False, repr=False)
+    """The scale and zero point of each of its outputs."""
+    prototypes: Prototypes = field(default_factory=dict, compare=False, repr=False)
+    hulls: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    accepted: list[dict[str, Any]] = field(default_factory=list, compare=False, repr=False)
+    """The normal prototypes that `adapt` has added: `load`, `centre` and squared `reach`."""
 
     def __post_init__(self) -> None:
         if not RATES_HZ[0] <= self.model_rate_hz <= RATES_HZ[1] or self.model_rate_hz % 1:
@@ -55,6 +67,7 @@ class ArcTask(Task):
             ("mains voltage", self.mains_v, tuple(SERIES_LIMITS_S)),
             ("size", self.size, ("compact", "paper")),
             ("stride", self.stride, STRIDES),
+            ("decision", self.decision, ("network", "hull")),
         ):
             if value not in choices:
                 raise InputError(f"The {what} must be {' or '.join(map(str, choices))}, not {value}.")
@@ -72,6 +85,19 @@ class ArcTask(Task):
 
     def trip(self, graph: Graph) -> Trip:
         return Trip.for_mains(self.front, self.mains_v, graph.outputs[0].scale)
+
+    @property
+    def scorer(self) -> Scorer:
+        hulls = self.hulls if self.decision == "hull" else {}
+        faces = hulls.get("planes", {})
+        scores = [round(logit / self.steps[0][0]) for logit in hulls.get("logits", [])]
+        return Scorer(
+            arc_planes=np.array(faces.get("arc", [])),
+            normal_planes=np.array(faces.get("normal", [])),
+            hull_scores=np.clip(scores, -MOST_SCORE, MOST_SCORE),
+            accepted=np.reshape([added["centre"] for added in self.accepted], (-1, BRANCHES * POINTS)),
+            reaches=np.array([added["reach"] for added in self.accepted]),
+        )
 
     def signal_specification(self) -> dict[str, Any]:
         adc = self.front.adc
@@ -117,17 +143,34 @@ class ArcTask(Task):
 
         return TddaCnn(input_shapes(self.front), compact=self.size == "compact", stride=self.stride)
 
+    def calibrated(self, graph: Graph, validation: Examples) -> Task:
+        if self.accepted:
+            say("What was adapted belonged to the old network. Adapt this model again if need be.")
+        embeddings = reference.judge(self.scorer, graph, validation.inputs)[1]
+        return replace(
+            self,
+            steps=[[float(output.scale), int(output.zero_point)] for output in graph.outputs],
+            prototypes=mean_prototypes(embeddings, validation.targets),
+            hulls=fit_hulls(embeddings, validation.targets["label"]),
+            accepted=[],
+        )
+
     def score(self, outputs: list[np.ndarray], examples: Examples) -> dict[str, Any]:
-        return scoring.score_windows(outputs[0][:, 1] > outputs[0][:, 0], examples.targets)
+        margins = outputs[0][:, 1] - outputs[0][:, 0]
+        if self.steps:
+            branches = zip(outputs[1:], self.steps[1:], strict=True)
+            embeddings = np.hstack([np.rint(values / scale) + zero for values, (scale, zero) in branches])
+            margins = self.scorer.scores(margins, embeddings)
+        return scoring.score_windows(margins > 0, examples.targets)
 
     def front_sources(self, graph: Graph) -> dict[str, str]:
-        return {"arc_config.h": config.header(self.front, self.trip(graph))}
+        return {"arc_config.h": config.header(self.front, self.scorer, self.trip(graph))}
 
     def network_inputs(self, signal: np.ndarray) -> list[np.ndarray]:
         return make_inputs(self.front, track(self.front, signal.ravel()), slice(None))[0]
 
     def reference_decisions(self, graph: Graph, signal: np.ndarray) -> np.ndarray:
-        return reference.decide(self.front, self.trip(graph), graph, signal.ravel())
+        return reference.decide(self.front, self.scorer, self.trip(graph), graph, signal.ravel())
 
     def parity_signals(self, decisions: int, seed: int) -> Iterator[np.ndarray]:
         from edgefault.tasks.arc.parity_signals import parity_signals
@@ -143,7 +186,16 @@ class ArcTask(Task):
     def evaluate(self, pipeline: Pipeline, data: Data, seed: int, effort: float) -> dict[str, Any]:
         from edgefault.tasks.arc.evaluation import evaluate
 
-        return evaluate(self.front, pipeline, data, seed, effort)
+        return evaluate(self.front, self.scorer, pipeline, data, seed, effort)
+
+    def evaluate_under(
+        self, pipeline: Pipeline, conditions: str, seed: int, effort: float, *, baseline: bool
+    ) -> dict[str, Any]:
+        from edgefault.tasks.arc.evaluation import evaluate_in_noise
+
+        if baseline:
+            raise InputError("The arc task has no baseline. Leave it out.")
+        return evaluate_in_noise(self.front, pipeline, conditions, seed, effort)
 
     def simulate(self, folder: Path, count: int, seed: int) -> list[Path]:
         from edgefault.tasks.arc.simulated import write_scenes

@@ -22,16 +22,16 @@ static void run_network(int8_t *arena, arc_inputs inputs, arc_decision *decision
     hash = ef_hash(hash, inputs.spectrum, ARC_SPECTRUM_BINS);
     decision->input_hash = ef_hash(hash, inputs.rate, ARC_TIME_BYTES);
     arc_net_invoke(arena);
-    const int8_t *logits = arc_net_output(arena, 0);
-    decision->score = (int16_t)(logits[1] - logits[0]);
-    decision->flagged = decision->score > 0;
     int8_t *embedding = decision->embedding;
-    for (int branch = 1; branch <= 3; branch++) {
+    for (int branch = 1; branch <= ARC_BRANCHES; branch++) {
         const int8_t *values = arc_net_output(arena, branch);
-        for (int at = 0; at < ARC_EMBEDDING_VALUES / 3; at++) {
+        for (int at = 0; at < ARC_POINTS; at++) {
             *embedding++ = values[at];
         }
     }
+    const int8_t *logits = arc_net_output(arena, 0);
+    decision->score = (int16_t)arc_score(logits[1] - logits[0], decision->embedding);
+    decision->flagged = decision->score > 0;
 }
 
 static void decide(void *state, int8_t *arena, void *result) {

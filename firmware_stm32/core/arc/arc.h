@@ -5,10 +5,10 @@
 #include "arc_config.h"
 #include "arc_inputs.h"
 #include "arc_net.h"
+#include "arc_score.h"
 #include "arc_trip.h"
 #include "pipeline.h"
 
-#define ARC_EMBEDDING_VALUES 96
 /* The pipeline's arena: the network's, then the front end's scratch. */
 #define ARC_SCRATCH_OFFSET ((ARC_NET_ARENA_BYTES + 7) / 8 * 8)
 #define ARC_ARENA_BYTES (ARC_SCRATCH_OFFSET + sizeof(arc_scratch))
@@ -23,8 +23,8 @@ typedef struct {
     uint16_t rms_counts; /* over the last cycle */
     uint16_t period;     /* tracked mains period; 32768 is nominal */
     uint16_t vote;       /* series-arc evidence; trips at ARC_VOTE_FULL */
-    int16_t score;       /* arc logit minus normal logit, in int8 steps */
-    uint8_t flagged;     /* the network calls this window an arc */
+    int16_t score;       /* the logit of an arc, in int8 steps */
+    uint8_t flagged;     /* the score is above zero */
     uint8_t parallel;    /* high-current arcing half cycles in the last half second */
     uint8_t off_mains;   /* decisions in a row at another mains frequency */
     uint8_t cause;       /* an arc_cause; stays once set, until reset */
