@@ -23,6 +23,7 @@ _DRIFT = 100e-6  # between two crystals
 _HARMLESS_DRIFT_S = 0.015  # a unit matches a trigger within two cycles, and they fire up to 1.25 apart
 _NEARBY_S = 5  # more than a unit's history
 _POLL_S = 0.2
+_POLLED_EVENTS = 4  # reading the whole log would use up the other units' history on a slow line
 
 
 @dataclass
@@ -151,10 +152,10 @@ def _await_fault(sources: list[_Source]) -> datetime:
     while _usable(sources):
         for source in _usable(sources):
             with _noting_failure(source), source.connected() as terminal:
-                if terminal.events(1) == source.events[:1]:
-                    continue
-                known, source.events = source.events, terminal.events()
-                if times := _fault_times([event for event in source.events if event not in known]):
+                known = {event["number"] for event in source.events}
+                fresh = [event for event in terminal.events(_POLLED_EVENTS) if event["number"] not in known]
+                source.events += fresh
+                if times := _fault_times(fresh):
                     return min(times)
         time.sleep(_POLL_S)
     raise ToolError(f"no unit is left to wait for. {_problems(sources)}")

@@ -284,6 +284,14 @@ def test_a_wrong_clock_stops_the_section(build, multi, seen_by_all, cli, tmp_pat
     assert "clocks" in answer["units"][-1]["problem"]
 
 
+def test_an_old_clock_cannot_tell_two_close_faults_apart(build, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgefault.api.collect._DRIFT", 0.1)  # as if set long ago
+    frames = padded(feeder.reclosing(edgefault.load("locate"), 2), 50, 0)
+    with running(build(meter="1"), frames, 2) as unit:
+        assert "may be the same event" in collect(cli, [unit], tmp_path).err
+    assert not list(tmp_path.iterdir())
+
+
 def test_absent_doubled_and_idle_units_are_reported(build, multi, seen_by_all, cli, tmp_path):
     with five_units(build, multi, seen_by_all[0], 0) as units:
         assert "no unit has logged a fault" in collect(cli, units, tmp_path).err

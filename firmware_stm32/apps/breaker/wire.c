@@ -7,7 +7,6 @@
 #define NOMINAL_PERIOD 32768u
 
 static ef_modbus server;
-static uint16_t chosen_event; /* 0 follows the newest */
 
 static reg_state state_for(reg_cause cause) {
     if (cause == REG_CAUSE_NONE)
@@ -46,12 +45,8 @@ static void read_events(uint32_t offset, uint32_t count, uint16_t *words) {
     ef_log_read(&event_log, offset, count, words);
 }
 
-static uint16_t shown_event(void) {
-    return chosen_event ? chosen_event : ef_log_get(&event_log, 0).number;
-}
-
 static void read_record(uint32_t offset, uint32_t count, uint16_t *words) {
-    uint16_t event = shown_event();
+    uint16_t event = ef_log_chosen(&event_log);
     ef_record waveform = ef_recorder_find(&waveform_recorder, event);
     ef_record scores = ef_recorder_find(&score_recorder, event);
     reg_record record = {
@@ -64,19 +59,12 @@ static void read_record(uint32_t offset, uint32_t count, uint16_t *words) {
     ef_modbus_copy(&record, offset, count, words);
 }
 
-static bool choose_record(uint32_t offset, uint32_t count, const uint16_t *words) {
-    if (offset != 0 || count != 1)
-        return false;
-    chosen_event = words[0];
-    return true;
-}
-
 static void read_scores(uint32_t offset, uint32_t count, uint16_t *words) {
-    ef_recorder_read(&score_recorder, shown_event(), offset, count, words);
+    ef_recorder_read(&score_recorder, ef_log_chosen(&event_log), offset, count, words);
 }
 
 static void read_waveform(uint32_t offset, uint32_t count, uint16_t *words) {
-    ef_recorder_read(&waveform_recorder, shown_event(), offset, count, words);
+    ef_recorder_read(&waveform_recorder, ef_log_chosen(&event_log), offset, count, words);
 }
 
 static const ef_modbus_block blocks[] = {
@@ -84,7 +72,7 @@ static const ef_modbus_block blocks[] = {
     {REG_MODELS_SPAN, ef_models_read, 0},
     {REG_STATUS_SPAN, read_status, 0},
     {REG_EVENTS_SPAN, read_events, 0},
-    {REG_RECORD_SPAN, read_record, choose_record},
+    {REG_RECORD_SPAN, read_record, ef_log_choose},
     {REG_SCORES_SPAN, read_scores, 0},
     {REG_PARITY_SPAN, ef_parity_read, ef_parity_start},
     {REG_FEED_SPAN, 0, ef_parity_feed},

@@ -8,7 +8,6 @@
 #define DISTURBANCE_REGISTERS (sizeof(reg_disturbances) / sizeof(uint16_t))
 
 static ef_modbus server;
-static uint16_t chosen_event; /* 0 follows the newest */
 
 static void read_site(uint32_t offset, uint32_t count, uint16_t *words) {
     static const uint16_t site[] = FTU_SITE_WORDS;
@@ -109,25 +108,14 @@ static void read_events(uint32_t offset, uint32_t count, uint16_t *words) {
     ef_log_read(&event_log, offset, count, words);
 }
 
-static uint16_t shown_event(void) {
-    return chosen_event ? chosen_event : ef_log_get(&event_log, 0).number;
-}
-
 static void read_record(uint32_t offset, uint32_t count, uint16_t *words) {
-    uint16_t event = shown_event(), frames = (uint16_t)ef_recorder_find(&recorder, event).before;
+    uint16_t event = ef_log_chosen(&event_log), frames = (uint16_t)ef_recorder_find(&recorder, event).before;
     reg_record record = {event, frames, frames ? EF_PRE_TRIGGER_FRAMES : 0};
     ef_modbus_copy(&record, offset, count, words);
 }
 
-static bool choose_record(uint32_t offset, uint32_t count, const uint16_t *words) {
-    if (offset != 0 || count != 1)
-        return false;
-    chosen_event = words[0];
-    return true;
-}
-
 static void read_waveform(uint32_t offset, uint32_t count, uint16_t *words) {
-    ef_recorder_read(&recorder, shown_event(), offset, count, words);
+    ef_recorder_read(&recorder, ef_log_chosen(&event_log), offset, count, words);
 }
 
 static const ef_modbus_block blocks[] = {
@@ -139,7 +127,7 @@ static const ef_modbus_block blocks[] = {
     {REG_KEEP_SPAN, read_keep, keep_moment},
     {REG_INDICATOR_SPAN, read_indicator, clear_indicator},
     {REG_DISTURBANCES_SPAN, read_disturbances, 0},
-    {REG_RECORD_SPAN, read_record, choose_record},
+    {REG_RECORD_SPAN, read_record, ef_log_choose},
     {REG_PARITY_SPAN, ef_parity_read, ef_parity_start},
     {REG_FEED_SPAN, 0, ef_parity_feed},
     {REG_EVENTS_SPAN, read_events, 0},

@@ -7,6 +7,8 @@
 
 #define EVENT_REGISTERS (sizeof(reg_events) / sizeof(uint16_t))
 
+static uint16_t chosen; /* 0 follows the newest */
+
 static uint32_t crc_of(const ef_log_entry *entry) {
     /* Firmware with another layout of events, or other names for their numbers, must not take these for its
      * own. */
@@ -49,4 +51,15 @@ void ef_log_read(const ef_event_log *log, uint32_t offset, uint32_t count, uint1
             event = ef_log_get(log, (offset + i) / EVENT_REGISTERS);
         ef_modbus_copy(&event, within, 1, words + i);
     }
+}
+
+bool ef_log_choose(uint32_t offset, uint32_t count, const uint16_t *words) {
+    if (offset != 0 || count != 1)
+        return false;
+    chosen = words[0];
+    return true;
+}
+
+uint16_t ef_log_chosen(const ef_event_log *log) {
+    return chosen ? chosen : ef_log_get(log, 0).number;
 }

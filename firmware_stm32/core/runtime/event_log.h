@@ -3,6 +3,8 @@
 #ifndef EF_EVENT_LOG_H
 #define EF_EVENT_LOG_H
 
+#include <stdbool.h>
+
 #include "registers.h"
 
 typedef struct {
@@ -23,5 +25,8 @@ uint16_t ef_log_add(ef_event_log *log, reg_events event);
 reg_events ef_log_get(const ef_event_log *log, uint32_t age);
 /* For the read() of the block of events. */
 void ef_log_read(const ef_event_log *log, uint32_t offset, uint32_t count, uint16_t *words);
+/* The write() of the record block, and the number of the event that it has chosen. */
+bool ef_log_choose(uint32_t offset, uint32_t count, const uint16_t *words);
+uint16_t ef_log_chosen(const ef_event_log *log);
 
 #endif
