@@ -1,29 +1,26 @@
-"""The tables of docs/locate.md, all on simulated events.
-
-python tools/locate_tables.py conditions MODEL [--effort E]
-python tools/locate_tables.py noise MODEL [--levels 5 15]
-python tools/locate_tables.py ablation [--effort E]    trains five models
-python tools/locate_tables.py speed
-"""
+"""The figures of docs/locate.md, all on simulated events. The paper's tables are in paper_tables.py."""
 
 import argparse
 import time
 
+from papers import head, row
+
 import edgefault
 from edgefault.simulate.feeder.scenes import Conditions, possible_mistakes, scenes
-from edgefault.simulate.feeder.sensors import NOISES
 from edgefault.simulate.household.draw import Draw
-from edgefault.tasks.locate.task import ABLATIONS
 
 COLUMNS = (
-    *("type_accuracy", "phase_accuracy", "section_accuracy", "top3_section_accuracy"),
+    *("type_accuracy", "section_accuracy", "top3_section_accuracy"),
     *("false_trip_rate", "missed_fault_rate", "section_named_rate", "wrong_section_rate"),
 )
 
 
-def show(title: str, scores: dict) -> None:
-    cells = (f"{scores[name]:.2%}" if name in scores else "" for name in COLUMNS)
-    print(f"| {title} | {scores['events']} | {' | '.join(cells)} |", flush=True)
+def conditions(model: edgefault.Model, effort: float) -> None:
+    head("Conditions", "events", *COLUMNS)
+    mistakes = possible_mistakes(model.specification.setup.site)
+    for name in ("mismatch", "clearing", "saturation", "breaker", *mistakes):
+        scores = model.evaluate(conditions=name, effort=effort)
+        row(name, scores["events"], *(f"{scores[column]:.1%}" for column in COLUMNS))
 
 
 def speed(model: edgefault.Model) -> None:
@@ -35,33 +32,16 @@ def speed(model: edgefault.Model) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("table", choices=["conditions", "noise", "ablation", "speed"])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["conditions", "speed"])
     parser.add_argument("model", nargs="?", default="locate-5")
     parser.add_argument("--effort", type=float, default=0.2)
-    parser.add_argument("--levels", type=int, nargs="+", default=range(35, 0, -5))
     given = parser.parse_args()
     model = edgefault.load(given.model)
     if given.table == "speed":
         speed(model)
-        return
-    print(f"| | events | {' | '.join(COLUMNS)} |")
-    if given.table == "ablation":
-        site = {name: model.identity[name] for name in ("feeder", "meters", "ties")}
-        for ablation in ABLATIONS:
-            show(ablation, edgefault.fit("locate", effort=given.effort, ablation=ablation, **site).scores)
-        return
-    names = [
-        "mismatch",
-        "clearing",
-        "saturation",
-        "breaker",
-        *possible_mistakes(model.specification.setup.site),
-    ]
-    if given.table == "noise":
-        names = [f"{noise}:{level}" for noise in NOISES for level in given.levels]
-    for name in names:
-        show(name, model.evaluate(conditions=name, effort=given.effort))
+    else:
+        conditions(model, given.effort)
 
 
 if __name__ == "__main__":
