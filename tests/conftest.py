@@ -19,6 +19,14 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_scratch(tmp_path_factory):
+    """No test meets the checkpoints of a user, or of an earlier run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EDGEFAULT_SCRATCH", str(tmp_path_factory.mktemp("scratch")))
+        yield
+
+
 class Finished:
     def __init__(self, code, out, err):
         self.code, self.out, self.err = code, out, err

@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,13 @@ from edgefault.graph import read_graph
 from edgefault.parallel import spread
 from edgefault.progress import say
 from edgefault.tasks.task import Pipeline, Task
-from edgefault.train.quiet import load_tensorflow
+from edgefault.train.quiet import as_a_job, load_tensorflow
 from edgefault.train.recipe import Recipe
 
 _WIDTH_SCALES = (0.25, 0.35, 0.5, 0.65, 0.8, 1.0, 1.25, 1.6, 2.0)
 _DEEPER_PRUNING = 1.5
 _TRIAL_SHARE = 0.06  # of the training's steps
+_MOST_TRIAL_EXAMPLES = 100_000  # each worker gets a copy
 _MARGIN = 1.01  # trained scales select slightly different code from untrained ones
 
 
@@ -111,17 +112,21 @@ def search(
         smallest = excess(Candidate(_variants(specification)[-1], _WIDTH_SCALES[0]))
         raise InputError(f"Even the smallest network is over the budget: {', '.join(smallest)}. Raise it.")
 
-    def trial(candidate: Candidate) -> float:
+    rows = np.sort(np.random.default_rng(seed).permutation(len(train))[:_MOST_TRIAL_EXAMPLES])
+    trial = partial(_trial, train[rows], validation, seed, math.ceil(recipe.steps * _TRIAL_SHARE))
+    losses = dict(zip(fitting, spread(trial, fitting, "Trying networks", least=2), strict=True))
+    deeper = replace(min(losses, key=losses.__getitem__), pruned_from=_DEEPER_PRUNING)
+    (losses[deeper],) = spread(trial, [deeper], "Trying a wider start")
+    return min(losses, key=losses.__getitem__)
+
+
+def _trial(train: Examples, validation: Examples, seed: int, steps: int, candidate: Candidate) -> float:
+    with as_a_job():
         load_tensorflow()
         from edgefault.train.trial import trial_loss
 
-        full = candidate.shape(specification.recipe(train, effort))
-        return trial_loss(replace(full, steps=math.ceil(full.steps * _TRIAL_SHARE)), train, validation, seed)
-
-    losses = dict(zip(fitting, spread(trial, fitting, "Trying networks"), strict=True))
-    deeper = replace(min(losses, key=losses.__getitem__), pruned_from=_DEEPER_PRUNING)
-    losses[deeper] = trial(deeper)
-    return min(losses, key=losses.__getitem__)
+        recipe = replace(candidate.specification.recipe(train, 1.0), steps=steps)
+        return trial_loss(candidate.shape(recipe), train, validation, seed)
 
 
 def measure(specification: Task, tflite: bytes) -> dict[str, float]:

@@ -11,7 +11,7 @@ from edgefault.data.examples import Examples, Pool
 from edgefault.errors import InputError
 from edgefault.parallel import spread
 from edgefault.tasks.task import Data
-from edgefault.train.quiet import quiet
+from edgefault.train.quiet import as_a_job
 
 USUAL_FOLDS = 5
 MOST_FOLDS = 50
@@ -77,7 +77,7 @@ def out_of_fold(pool: Pool, folds: np.ndarray, judge: Judge, seed: int) -> OutOf
 
 def _one_fold(pool: Pool, judge: Judge, seed: int, test: np.ndarray) -> tuple[np.ndarray, ...]:
     train = np.setdiff1d(np.arange(len(pool.records)), test)
-    with quiet():  # each fold's own progress bars would run into each other
+    with as_a_job():
         return *judge(pool.training(train), pool.records[test]), pool.baseline(train, test, seed)
 
 

@@ -16,6 +16,7 @@ from edgefault.data.examples import Examples, Pool, Splits
 from edgefault.errors import InputError
 from edgefault.graph import read_graph
 from edgefault.progress import say
+from edgefault.resume import resuming
 from edgefault.tasks import make_task
 from edgefault.tasks.task import Data, Pipeline, Task
 from edgefault.train.quiet import load_tensorflow
@@ -37,6 +38,7 @@ def fit(
     channels: Any = None,
     scale: float | None = None,
     skip_unusable: bool = False,
+    resume: bool = True,
     **settings: Any,
 ) -> Model:
     """Train, prune and quantise a model.
@@ -48,6 +50,7 @@ def fit(
     `start_from` is a model to fine-tune, whose settings then hold unless they are given. A task that learns
     from a few records is scored by cross-validation in `folds` grouped folds, and then fitted to them all.
     `budget` limits `time_ms`, `flash_bytes`, `ram_bytes` or `weight_bytes`, and the network is sized to it.
+    With `resume`, it keeps checkpoints, and goes on from those of the same fit if that was interrupted.
     """
     if not 0 < effort <= MOST_EFFORT or seed < 0:
         raise InputError(f"The effort must be above 0 and at most {MOST_EFFORT}, and the seed 0 or more.")
@@ -64,7 +67,20 @@ def fit(
         Path(source).name if isinstance(source, str | os.PathLike) else "arrays" for source in given.recorded
     ]
     record = {"data": given.origin, "sources": sources, "seed": seed, "effort": effort}
+    with resuming(resume):
+        return _fit(specification, given, start, limits, folds, settings, record)
 
+
+def _fit(
+    specification: Task,
+    given: Data,
+    start: Model | None,
+    limits: Budget | None,
+    folds: int | None,
+    settings: dict[str, Any],
+    record: dict[str, Any],
+) -> Model:
+    task, seed, effort = specification.name, record["seed"], record["effort"]
     if given.recorded and isinstance(specification, LearnsFromFew):
         if limits:
             raise InputError(

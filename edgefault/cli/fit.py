@@ -55,11 +55,15 @@ def command(
     channels: common.Channels = None,
     scale: common.Scale = None,
     skip_unusable: common.SkipUnusable = False,
+    resume: Annotated[
+        bool, typer.Option(help="Keep checkpoints, and go on from those of an interrupted fit.")
+    ] = True,
     as_json: common.AsJson = False,
 ) -> None:
     """Train, prune and quantise a model."""
     from edgefault.api.fit import fit
     from edgefault.files import check_writable
+    from edgefault.resume import resuming
 
     check_writable(output)
     options = common.given(model_rate_hz=model_rate_hz, mains_hz=mains_hz, mains_v=mains_v, size=size)
@@ -69,8 +73,11 @@ def command(
     sizes_kb = common.given(flash_bytes=max_flash_kb, ram_bytes=max_ram_kb, weight_bytes=max_weights_kb)
     budget = common.given(time_ms=max_ms) | {name: kb * 1024 for name, kb in sizes_kb.items()}
     options |= {"budget": budget} if budget else {}
-    model = fit(task, data, seed=seed, effort=effort, skip_unusable=skip_unusable, **options)
-    model.save(output)
+    with resuming(resume):  # so that the checkpoints outlive a failed save
+        model = fit(
+            task, data, seed=seed, effort=effort, skip_unusable=skip_unusable, resume=resume, **options
+        )
+        model.save(output)
     scores = model.scores
     summary = (
         _describe_folds(scores)

@@ -1,10 +1,12 @@
 """What a network trains on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
+from edgefault.data.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,22 @@ class Examples:
         return Examples([values[rows] for values in self.inputs], targets, self.weights[rows])
 
     @staticmethod
-    def join(parts: Sequence["Examples"]) -> "Examples":
+    def join(parts: Iterable["Examples"]) -> "Examples":
+        """Large inputs go to disk, so the parts of a generator need never be in memory together."""
+        if isinstance(parts, list) and len(parts) == 1:
+            return parts[0]
+        inputs: list[Rows] = []
+        targets, weights = [], []
+        for part in parts:
+            inputs = inputs or [Rows(values) for values in part.inputs]
+            for rows, values in zip(inputs, part.inputs, strict=True):
+                rows.add(values)
+            targets.append(part.targets)
+            weights.append(part.weights)
         return Examples(
-            [np.concatenate(values) for values in zip(*(part.inputs for part in parts), strict=True)],
-            {name: np.concatenate([part.targets[name] for part in parts]) for name in parts[0].targets},
-            np.concatenate([part.weights for part in parts]),
+            [rows.finish() for rows in inputs],
+            {name: np.concatenate([part[name] for part in targets]) for name in targets[0]},
+            np.concatenate(weights),
         )
 
 

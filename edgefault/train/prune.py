@@ -1,20 +1,17 @@
 """Channel pruning. Zeroed weights save nothing on a microcontroller, so whole channels are removed."""
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 import tensorflow_model_optimization as tfmot
 
 from edgefault.networks.layers.builder import Layout, Network
+from edgefault.train.loop import AfterStep
 
 _ROUNDS = 12
 
 
-def gate_pruner(
-    network: Network, widths: dict[str, int], first_step: int, last_step: int
-) -> Callable[[int], None]:
-    """Call the result after each training step: it closes the weakest gates, on tfmot's cubic schedule.
+def gate_pruner(network: Network, widths: dict[str, int], first_step: int, last_step: int) -> AfterStep:
+    """Closes the weakest gates, on tfmot's cubic schedule.
 
     The wrappers stay out of the model, where their checks would slow every step.
     """
@@ -47,7 +44,7 @@ def gate_pruner(
                 update_masks(tf.constant(step, tf.int64))
             apply_masks()
 
-    return after_step
+    return AfterStep(after_step, [variable for wrapper in wrappers for variable in wrapper.variables])
 
 
 def narrowed(network: Network, widths: dict[str, int]) -> Network:

@@ -23,6 +23,9 @@ class RAdam:
         self._steps = tf.Variable(0.0)
         self._mean, self._square = (tf.Variable(tf.zeros(sum(self._sizes))) for _ in range(2))
 
+    def variables(self) -> list[Any]:
+        return [self._steps, self._mean, self._square]
+
     def apply_gradients(self, gradients_and_variables: Iterable[tuple[Any, Any]]) -> None:
         pairs = list(gradients_and_variables)
         if not self._sizes:

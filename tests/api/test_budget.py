@@ -1,5 +1,6 @@
 from dataclasses import dataclass, field
 
+import joblib
 import numpy as np
 import pytest
 
@@ -35,6 +36,8 @@ def toy_costs(monkeypatch):
         "edgefault.train.trial.trial_loss",
         lambda recipe, *_: 1 / recipe.pruned_widths["a"] + (recipe.design == 4),
     )
+    with joblib.parallel_config("sequential"):
+        yield
 
 
 def test_the_search_takes_the_widest_that_fits_of_the_variant_that_learns_best(toy_costs):

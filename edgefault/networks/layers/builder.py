@@ -8,7 +8,7 @@ from typing import Any
 
 import tf_keras as keras
 
-from edgefault.networks.layers.keras_layers import Learned, Operation, Prototypes
+from edgefault.networks.layers.keras_layers import Dropout, Learned, Operation, Prototypes
 
 Tensor = Any
 Layout = tuple[tuple[str | None, int], ...]
@@ -79,7 +79,7 @@ class Builder:
     def dropout(self, x: Tensor, rate: float) -> Tensor:
         if self.folded or not rate:
             return x
-        return self._laid_out(keras.layers.Dropout(rate, name=self._name("dropout"))(x), self._layout(x))
+        return self._laid_out(Dropout(rate, name=self._name("dropout"))(x), self._layout(x))
 
     def op(self, kind: str, *inputs: Tensor, **arguments: Any) -> Tensor:
         """One of `keras_layers.OPERATIONS`."""

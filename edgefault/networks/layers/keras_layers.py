@@ -1,5 +1,6 @@
 """The few layers that Keras lacks."""
 
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -64,6 +65,21 @@ class Learned(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "kind": self.kind, "start": self.start, "axes": self.axes}
+
+
+class Dropout(keras.layers.Layer):
+    """Its randomness is a weight, so a checkpoint holds it. That of Keras's own layer cannot be restored."""
+
+    def __init__(self, rate: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.rate = rate
+        self.seed = tf.Variable([random.getrandbits(31), 0], trainable=False, dtype=tf.int64)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        if not training:
+            return inputs
+        return tf.nn.experimental.stateless_dropout(inputs, self.rate, self.seed.assign_add([0, 1]))
 
 
 class Prototypes(keras.layers.Dense):
