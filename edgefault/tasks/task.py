@@ -127,6 +127,8 @@ class Pipeline:
 
     specification: Task
     graph: Graph
+    scored: Examples | None = None
+    """The examples of the last evaluation that made any, so that its report need not simulate them again."""
     _decisions_asked: float = 0
 
     @property

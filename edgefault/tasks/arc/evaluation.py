@@ -28,6 +28,7 @@ def evaluate_in_noise(
             f"There are no conditions {name!r}. Give {', '.join(NOISES)} and the dB, as in white:5."
         )
     examples = steady_examples(front, math.ceil(TEST_SCENES * effort), seed, Noise(named[1], float(named[2])))
+    pipeline.scored = examples
     return pipeline.specification.score(pipeline.outputs(examples), examples)
 
 
@@ -48,7 +49,7 @@ def evaluate(
                 wrong["missed_trips" if has_arc else "false_trips"].append(item.recording.name)
         trips = {"recordings": len(items), **wrong}
     if data.simulated:
-        examples = test_examples(front, math.ceil(TEST_SCENES * effort), seed)
+        examples = pipeline.scored = test_examples(front, math.ceil(TEST_SCENES * effort), seed)
         flags.append(judge(scorer, pipeline.graph, examples.inputs)[0] > 0)
         targets.append(examples.targets)
     joined = {name: np.concatenate([part[name] for part in targets]) for name in targets[0]}

@@ -110,12 +110,15 @@ def _pick(draw: Draw, odds: np.ndarray, count: int) -> np.ndarray:
     )
 
 
-def _steady_scene(front: Front, noise: Noise | None, draw: Draw, index: int) -> Examples:
+def steady_capture(front: Front, noise: Noise | None, draw: Draw, index: int) -> Capture:
     scene = scenes.steady(draw, front.mains_hz, list(PAPER_LOADS)[index % len(PAPER_LOADS)])
     capture = scenes.capture(draw, scene, front.adc)
-    if noise:
-        capture = _noisy(front, draw, capture, noise)
-    age_s = _ends_s(front, capture) - scene.onset_s
+    return _noisy(front, draw, capture, noise) if noise else capture
+
+
+def _steady_scene(front: Front, noise: Noise | None, draw: Draw, index: int) -> Examples:
+    capture = steady_capture(front, noise, draw, index)
+    age_s = _ends_s(front, capture) - capture.scene.onset_s
     sides = (age_s <= 0, age_s >= front.window_samples / front.rate_hz)
     return _windows(
         front,

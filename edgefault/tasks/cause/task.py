@@ -205,7 +205,7 @@ class CauseTask(Task):
                 )
             parts.append(self.test_examples(seed, effort))
             parts[-1].targets["group"] = -1 - parts[-1].targets["group"]  # apart from the records' groups
-        examples = Examples.join(parts)
+        examples = pipeline.scored = Examples.join(parts)
         scores = self.score(pipeline.outputs(examples), examples)
         return scores | self._without_true_times(pipeline, examples, seed)
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from edgefault.data.examples import Examples
-from edgefault.graph import Graph
 from edgefault.reference.locate.decision import RANKED, TYPES, Calibration, cascade, phase_names
 from edgefault.reference.network import run_network
 from edgefault.tasks.locate import scoring, simulated
@@ -20,13 +19,19 @@ _BASELINE_EVENTS = 36_000
 
 
 def evaluate_simulated(
-    setup: Setup, calibration: Calibration, graph: Graph, name: str, seed: int, effort: float, baseline: bool
+    setup: Setup,
+    calibration: Calibration,
+    pipeline: Pipeline,
+    name: str,
+    seed: int,
+    effort: float,
+    baseline: bool,
 ) -> dict[str, Any]:
     conditions = simulated.named_conditions(name, setup)
-    examples = simulated.simulated_examples(
+    examples = pipeline.scored = simulated.simulated_examples(
         setup, conditions, TEST_EVENTS * effort, seed, simulated.EVALUATION
     )
-    targets, outputs = examples.targets, run_network(graph, examples.inputs)
+    targets, outputs = examples.targets, run_network(pipeline.graph, examples.inputs)
     decisions = cascade(
         calibration, outputs, targets["first_phase"], targets["complete"] > 0, targets["healthy_before"] > 0
     )

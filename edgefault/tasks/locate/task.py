@@ -222,7 +222,7 @@ class LocateTask(Task):
         from edgefault.tasks.locate.evaluation import evaluate_simulated
 
         calibration = self.calibration_for(pipeline.graph)
-        return evaluate_simulated(self.setup, calibration, pipeline.graph, conditions, seed, effort, baseline)
+        return evaluate_simulated(self.setup, calibration, pipeline, conditions, seed, effort, baseline)
 
     def simulate(self, folder: Path, count: int, seed: int) -> list[Path]:
         from edgefault.tasks.locate.simulated import named_conditions, write_events
