@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from importlib import metadata
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
@@ -107,6 +107,8 @@ class _ByValue(pickle.Pickler):
         if isinstance(value, FunctionType) and "<" in value.__qualname__:
             held = [cell.cell_contents for cell in value.__closure__ or ()]
             return tuple, ((value.__module__, value.__code__.co_firstlineno, value.__defaults__, held),)
+        if is_dataclass(value) and not isinstance(value, type):  # without what it has cached so far
+            return tuple, ((type(value), [getattr(value, each.name) for each in fields(value)]),)
         return NotImplemented
 
 

@@ -87,9 +87,7 @@ def _gather(make: Callable[[Draw, int], Examples], purpose: Purpose, count: int,
     def scene(index: int) -> Examples:
         return make(Draw(purpose, seed, index), index)
 
-    return Examples.join(
-        list(spread(scene, range(count), f"Simulating the {purpose.name.lower()} set", least=400))
-    )
+    return Examples.join(spread(scene, range(count), f"Simulating the {purpose.name.lower()} set", least=400))
 
 
 def _windows(front: Front, capture: Capture, chosen: np.ndarray, test_set: str) -> Examples:

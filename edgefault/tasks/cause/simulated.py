@@ -40,7 +40,7 @@ def simulated_examples(
     """`label` is -1 for an event of no cause. Tests and validation hold the paper's causes in its shares."""
     jobs = [range(start, min(start + _EVENTS_A_JOB, count)) for start in range(0, count, _EVENTS_A_JOB)]
     work = partial(_examples, front, classes, stream, seed, mains_hz)
-    return Examples.join(list(spread(work, jobs, "Simulating events", least=20)))
+    return Examples.join(spread(work, jobs, "Simulating events", least=20))
 
 
 def _examples(
