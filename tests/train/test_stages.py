@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from edgefault import resume
 from edgefault.data.examples import Examples
 from edgefault.graph import read_graph
 from edgefault.reference.network import run_network
@@ -21,12 +24,12 @@ WIDE, NARROW = {"a": 12, "b": 10}, {"a": 8, "b": 5}
 
 
 def design(net):
-    """A residual pair that shares gates, attention, a concatenation and a flattening."""
+    """A residual pair that shares gates, attention, a concatenation, dropout and a flattening."""
     x = net.input("signal", (1, 16, 2))
     a = net.conv(x, "a", (1, 3), relu=True)
     a = tdda(net, net.op("add", a, net.conv(a, "a", (1, 3))), "a", 4)
     both = net.op("concat", a, net.conv(x, "b", (1, 3), relu=True))
-    pooled = net.op("max_pool", both, size=[1, 8])
+    pooled = net.dropout(net.op("max_pool", both, size=[1, 8]), 0.1)
     return [x], [net.dense(net.op("reshape", pooled, shape=[2 * both.shape[-1]]), 2)]
 
 
@@ -70,6 +73,32 @@ def test_the_int8_network_follows_the_float_one_and_a_seed_repeats_it():
     assert np.mean(quantised.argmax(1) == test.targets["label"]) > 0.97
     assert np.std(quantised - floating) < 0.1 * np.std(floating)
     assert fitted(3)[1] == tflite
+
+
+def test_a_training_interrupted_in_every_stage_ends_as_an_unbroken_one(monkeypatch):
+    recipe = replace(RECIPE, steps=100)  # stages of 25, 68 and 7 steps
+    draws, real_draw = [], loop.Trainer.draw
+
+    def weights(stop_at=None):
+        def draw(trainer, count):
+            draws.append(count)
+            if len(draws) == stop_at:
+                raise KeyboardInterrupt
+            return real_draw(trainer, count)
+
+        draws.clear()
+        monkeypatch.setattr(loop.Trainer, "draw", draw)
+        with resume.resuming():
+            trained = stages.train(recipe, examples(500, 0), examples(50, 1), 0)
+        return [values.tobytes() for values in trained.quantisation_aware.get_weights()]
+
+    unbroken = weights()
+    monkeypatch.setattr(resume, "SAVE_EVERY_S", 0)
+    for stop_at in (24, 60, 18):
+        with pytest.raises(KeyboardInterrupt):
+            weights(stop_at)
+    assert weights() == unbroken
+    assert len(draws) < 8
 
 
 def test_the_paper_size_has_the_papers_parameter_count():
