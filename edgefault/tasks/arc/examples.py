@@ -71,7 +71,7 @@ def _recorded_parts(front: Front, data: Data, seed: int) -> list[list[Examples]]
     each = _MOST_RECORDED_WINDOWS / sum(item.recording.duration_s for item in items)
     generator = np.random.default_rng(seed)
     windows = [
-        _recorded_windows(front, item, math.ceil(each * item.recording.duration_s), generator)
+        recorded_windows(front, item, math.ceil(each * item.recording.duration_s), generator)
         for item in progress.track(items, "Reading recordings")
     ]
     return [
@@ -80,7 +80,7 @@ def _recorded_parts(front: Front, data: Data, seed: int) -> list[list[Examples]]
     ]
 
 
-def _recorded_windows(front: Front, item: Labelled, most: int, generator: np.random.Generator) -> Examples:
+def recorded_windows(front: Front, item: Labelled, most: int, generator: np.random.Generator) -> Examples:
     samples = np.concatenate(list(recordings.sample(front, item.recording)))
     labels = recordings.window_labels(front, item, front.decision_ends(len(samples)))
     chosen = np.sort(generator.permutation(np.flatnonzero(labels >= 0))[:most])

@@ -63,7 +63,7 @@ def steady_examples(front: Front, count: int, seed: int, noise: Noise | None = N
 
 def write_scenes(front: Front, folder: Path, count: int, seed: int) -> list[Path]:
     def labelled(index: int) -> Labelled:
-        capture = _hard_capture(front, Draw(Purpose.EXPORT, seed, index), arc=bool(index % 2))
+        capture = hard_capture(front, Draw(Purpose.EXPORT, seed, index), arc=bool(index % 2))
         scene, label = capture.scene, "arc" if index % 2 else "normal"
         amperes = {"current": capture.samples * front.adc.step_a}
         recording = Recording.from_arrays(
@@ -126,7 +126,7 @@ def _steady_scene(front: Front, noise: Noise | None, draw: Draw, index: int) -> 
     )
 
 
-def _hard_capture(front: Front, draw: Draw, *, arc: bool) -> Capture:
+def hard_capture(front: Front, draw: Draw, *, arc: bool) -> Capture:
     while True:
         capture = scenes.capture(draw, scenes.busy(draw, front.mains_hz, arc=arc), front.adc)
         if not arc or capture.arc_share(front.rate_hz) >= _HARD_SHARE:
@@ -134,7 +134,7 @@ def _hard_capture(front: Front, draw: Draw, *, arc: bool) -> Capture:
 
 
 def _hard_scene(front: Front, draw: Draw, index: int) -> Examples:
-    capture = _hard_capture(front, draw, arc=bool(index % 2))
+    capture = hard_capture(front, draw, arc=bool(index % 2))
     wanted = (_ends_s(front, capture) > capture.scene.onset_s) == bool(index % 2)
     return _windows(front, capture, _pick(draw, wanted, WINDOWS_PER_SCENE), "hard")
 

@@ -43,6 +43,11 @@ def simulated_examples(
     return Examples.join(spread(work, jobs, "Simulating events", least=20))
 
 
+def test_cut(seed: int, number: int, mains_hz: int) -> Cut:
+    """Of the test event whose `group` is `number`."""
+    return _event(Draw(TEST, seed, number), PAPER_SHARES, mains_hz)[1]
+
+
 def _examples(
     front: Front, classes: tuple[str, ...], stream: int, seed: int, mains_hz: int, numbers: range
 ) -> Examples:
