@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,10 +62,7 @@ def fit(
         raise InputError("A model to start from has its size already. Give a budget or a model, not both.")
     inherited = asdict(start.specification) if start else {}
     specification = make_task(task, inherited | settings).suited_to(given, inherited | settings)
-    sources = [
-        Path(source).name if isinstance(source, str | os.PathLike) else "arrays" for source in given.recorded
-    ]
-    record = {"data": given.origin, "sources": sources, "seed": seed, "effort": effort}
+    record = {"data": given.origin, "sources": given.source_names, "seed": seed, "effort": effort}
     with resuming(resume):
         return _fit(specification, given, start, limits, folds, settings, record)
 

@@ -1,5 +1,6 @@
 """What the one path through training, conversion, deployment and parity asks of a task."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -33,6 +34,12 @@ class Data:
         sources = data if isinstance(data, list) else [] if data is None else [data]
         recorded = [source for source in sources if not (isinstance(source, str) and source == "simulated")]
         return cls(not recorded or len(recorded) < len(sources), recorded, reading)
+
+    @property
+    def source_names(self) -> list[str]:
+        return [
+            Path(each).name if isinstance(each, str | os.PathLike) else "arrays" for each in self.recorded
+        ]
 
     @property
     def origin(self) -> str:
