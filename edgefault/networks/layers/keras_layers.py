@@ -1,6 +1,5 @@
 """The few layers that Keras lacks."""
 
-import random
 from collections.abc import Callable
 from typing import Any
 
@@ -73,7 +72,9 @@ class Dropout(keras.layers.Layer):
     def __init__(self, rate: float, **options: Any) -> None:
         super().__init__(**options)
         self.rate = rate
-        self.seed = tf.Variable([random.getrandbits(31), 0], trainable=False, dtype=tf.int64)
+        # Initialisers draw from a generator of this thread's own; other threads may draw from `random`.
+        start = keras.initializers.RandomUniform(0, 2**24)((2,))
+        self.seed = tf.Variable(tf.cast(start, tf.int64), trainable=False)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any, training: bool = False) -> Any:
