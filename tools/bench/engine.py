@@ -1,4 +1,4 @@
-"""The int8 engine's figures: python tools/bench_engine.py [--bench FOLDER] [--loops] [MODEL...]
+"""The int8 engine's figures: python tools/bench engine [--bench FOLDER] [--loops] [MODEL...]
 
 MODEL is a .tflite, a model file or a shipped model's name. FOLDER holds models/*.tflite, and what TFLite
 Micro + CMSIS-NN costs on them in baseline_per_op.csv. --loops needs llvm-mca
@@ -123,12 +123,12 @@ def cycles(label: str, body: list[str]) -> str:
     return f"{len(body):4} instructions, {each:6.1f} cycles, {len(body) / each:.2f} instructions a cycle"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(words: list[str]) -> None:
+    parser = argparse.ArgumentParser("bench engine", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL")
     parser.add_argument("--bench", type=Path, metavar="FOLDER")
     parser.add_argument("--loops", action="store_true")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     for model in arguments.models:
         report(model, load(model), [])
     if arguments.bench:
@@ -137,7 +137,3 @@ def main() -> None:
             report(path.stem, path.read_bytes(), [row for row in rows if row["model"] == path.stem])
     if arguments.loops:
         report_loops()
-
-
-if __name__ == "__main__":
-    main()

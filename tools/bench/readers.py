@@ -1,6 +1,6 @@
 """Time the readers against bare pandas and NumPy, and show that time and memory grow linearly.
 
-python tools/bench_readers.py [--rows 10000000] [--megabytes 200]
+python tools/bench readers [--rows 10000000] [--megabytes 200]
 """
 
 import argparse
@@ -68,18 +68,14 @@ def compare(what: str, path: Path, bare: Callable[[Path], object]) -> None:
     print(f"{what:26} {ours_s:6.2f} s, bare {bare_s:5.2f} s: {ours_s / bare_s:.2f}x; peak {peak_mb:5.0f} MB")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(words: list[str]) -> None:
+    parser = argparse.ArgumentParser("bench readers", description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--megabytes", type=float, default=200)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     print("CPU time to read a file and scale every channel; the best of three.")
     with tempfile.TemporaryDirectory() as folder:
         for rows in (arguments.rows // 10, arguments.rows):
             compare(f"CSV, {rows:,} rows", make_csv(Path(folder), rows), pd.read_csv)
         for megabytes in (arguments.megabytes / 10, arguments.megabytes):
             compare(f"COMTRADE, {megabytes:g} MB", make_comtrade(Path(folder), megabytes), bare_comtrade)
-
-
-if __name__ == "__main__":
-    main()

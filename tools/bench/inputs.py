@@ -1,0 +1,41 @@
+"""What the benchmarks read. Each is made on first use, with a seed that no training or test has."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import edgefault
+
+RATE_HZ, SEED = 100_000, 7001
+
+
+def appliance(seconds: int) -> np.ndarray:
+    """A motor's amperes. They never trip and never idle, so every window costs the whole network."""
+    angles = 2 * np.pi * 50 * np.arange(seconds * RATE_HZ) / RATE_HZ
+    noise = np.random.default_rng(SEED).normal(0, 0.03, len(angles))
+    return 9 * np.sin(angles) + 1.2 * np.sin(3 * angles + 1) + noise
+
+
+def made(folder: Path, name: str) -> Path:
+    """`10.csv` and `10.wav` last ten seconds, `10.cause` has ten events, and `arc.project` is built."""
+    path = folder / name
+    size, kind = name.split(".")
+    if path.exists():
+        return path
+    if kind == "csv":
+        amperes = appliance(int(size))
+        rows = np.column_stack([np.arange(len(amperes)) / RATE_HZ, amperes])
+        np.savetxt(path, rows, "%.5f", ",", header="Time (s),Current (A)", comments="")
+    elif kind == "wav":
+        second = appliance(1) / 128
+        with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16") as file:
+            for _ in range(int(size)):
+                file.write(second)
+    elif kind == "tflite":
+        path.write_bytes(edgefault.load(size).tflite)
+    elif kind == "project":
+        edgefault.deploy.export([edgefault.load(model) for model in size.split("+")], path, build=True)
+    else:
+        edgefault.write_simulated(kind, path, count=int(size), seed=SEED)
+    return path
