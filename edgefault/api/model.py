@@ -13,6 +13,7 @@ import numpy as np
 
 from edgefault import progress
 from edgefault.api import model_file
+from edgefault.data import read_labelled
 from edgefault.data.unusable import report_unusable
 from edgefault.errors import InputError
 from edgefault.files import replacing
@@ -59,19 +60,34 @@ class Model:
         return Pipeline(self.specification, read_graph(self.tflite))
 
     def predict(
-        self, source: Any, *, rate_hz: float | None = None, channels: Any = None, scale: float | None = None
+        self,
+        source: Any,
+        *,
+        rate_hz: float | None = None,
+        channels: Any = None,
+        scale: float | None = None,
+        report: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
         """The answer for one file, array or `Recording`: its `file`, `label` and `confidence`, and more.
 
         An event that several meters saw is a folder, or a mapping from each meter's bus to its record.
+        `report` is an HTML file to write, which explains the answer.
         """
+        page = _page_path(report)
         recording = self.specification.read(source, rate_hz=rate_hz, channels=channels, scale=scale)
-        answer = self.specification.predict(self.pipeline, recording)
-        return {"file": recording.name, **answer, "trained_on": self.training["data"]}
+        found = self.specification.predict(self.pipeline, recording)
+        answer = {"file": recording.name, **found, "trained_on": self.training["data"]}
+        if page:
+            from edgefault.api.report import write_prediction
+
+            write_prediction(self, recording, answer, page)
+        return answer
 
     def predict_all(self, paths: Any, *, skip_unusable: bool = False, **reading: Any) -> list[dict[str, Any]]:
         """`predict` on files and folders. One error lists every file that cannot be used."""
         files, answers, reasons = self.specification.sources_in(paths), [], []
+        if reading.get("report") is not None and len(files) > 1:
+            raise InputError(f"A report explains one event, and these are {len(files)}. Give one of them.")
         for path in progress.track(files, "Predicting") if len(files) > 1 else files:
             try:
                 answers.append(self.predict(path, **reading))
@@ -88,21 +104,33 @@ class Model:
         effort: float = 1.0,
         conditions: str | None = None,
         baseline: bool = False,
+        report: str | os.PathLike[str] | None = None,
         **reading: Any,
     ) -> dict[str, Any]:
         """Scores on labelled recordings or, without any, on simulated scenes that no training has seen.
 
-        `conditions` names harder ones to simulate, and `baseline` adds a tree model's scores.
+        `conditions` names harder ones to simulate, and `baseline` adds a tree model's scores. `report` is an
+        HTML file to write, which shows the scores and what lies behind them.
         """
-        given = Data.of(data, **reading)
+        page, given = _page_path(report), Data.of(data, **reading)
+        if given.recorded and (conditions or baseline):
+            raise InputError("Conditions and the baseline are simulated. Give no recordings with them.")
+        sources = given.source_names
+        if page and given.recorded:  # they are gone through twice, which an iterator would not allow
+            given = replace(given, recorded=read_labelled(given.recorded, **given.reading))
+        task, pipeline = self.specification, replace(self.pipeline)
         if conditions or baseline:
-            if given.recorded:
-                raise InputError("Conditions and the baseline are simulated. Give no recordings with them.")
-            scores = self.specification.evaluate_under(
-                self.pipeline, conditions or "test", seed, effort, baseline=baseline
+            found = task.evaluate_under(pipeline, conditions or "test", seed, effort, baseline=baseline)
+        else:
+            found = task.evaluate(pipeline, given, seed, effort)
+        scores = {"data": given.origin, **found}
+        if page:
+            from edgefault.api.report import Evaluation, write_evaluation
+
+            write_evaluation(
+                self, Evaluation(pipeline, given, conditions, seed, effort, scores), sources, page
             )
-            return {"data": given.origin, **scores}
-        return {"data": given.origin, **self.specification.evaluate(self.pipeline, given, seed, effort)}
+        return scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(Path(path)) as scratch:
@@ -149,6 +177,16 @@ class Model:
     def read_signals(self, data: list[Any], **reading: Any) -> Iterator[np.ndarray]:
         task = self.specification
         return (task.signal_of(task.read(source, **reading)) for source in task.sources_in(data))
+
+
+def _page_path(report: str | os.PathLike[str] | None) -> Path | None:
+    """Refuses a bad one before the work, not after it."""
+    if report is None:
+        return None
+    from edgefault.report.page import check_page_path
+
+    check_page_path(Path(report))
+    return Path(report)
 
 
 def load(model: str | os.PathLike[str]) -> Model:

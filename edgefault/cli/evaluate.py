@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,11 +13,17 @@ def command(
     effort: common.Effort = 1.0,
     conditions: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Locate: what to simulate, such as mismatch or pulse:5."),
+        typer.Option(
+            metavar="NAME",
+            help="What to simulate: for arc, such as white:5; for locate, mismatch or pulse:5.",
+        ),
     ] = None,
     baseline: Annotated[
         bool, typer.Option("--baseline", help="Locate: also train and score a tree model.")
     ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page that shows the evaluation.")
+    ] = None,
     rate: common.Rate = None,
     channels: common.Channels = None,
     scale: common.Scale = None,
@@ -28,7 +35,7 @@ def command(
 
     reading = {"rate_hz": rate, "channels": channels, "scale": scale, "skip_unusable": skip_unusable}
     scores = load(model).evaluate(
-        data, seed=seed, effort=effort, conditions=conditions, baseline=baseline, **reading
+        data, seed=seed, effort=effort, conditions=conditions, baseline=baseline, report=report, **reading
     )
     lines = [common.describe_scores(scores, scores["data"])]
     for name, value in scores.items():
@@ -39,4 +46,6 @@ def command(
             lines.append(f"{title}: {value:.2%}")
         elif name.endswith("_trips") and isinstance(value, list):
             lines += [f"{title}: {len(value)}", *(f"  {file}" for file in value)]
+    if report:
+        lines.append(f"Report: {report}")
     common.show(scores, as_json, "\n".join(lines))

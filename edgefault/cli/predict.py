@@ -18,6 +18,9 @@ def command(
             "--meter", metavar="BUS=FILE", help="Locate: one meter's record of the event. Repeatable."
         ),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page that explains one event.")
+    ] = None,
     rate: common.Rate = None,
     channels: common.Channels = None,
     scale: common.Scale = None,
@@ -31,12 +34,14 @@ def command(
         raise InputError(
             "Give either recordings and folders, or --meter BUS=FILE for each meter of one event."
         )
-    reading: dict[str, Any] = {"rate_hz": rate, "channels": channels, "scale": scale}
+    reading: dict[str, Any] = {"rate_hz": rate, "channels": channels, "scale": scale, "report": report}
     if meters:
         answers = [load(model).predict(_by_bus(meters), **reading)]
     else:
         answers = load(model).predict_all(paths, skip_unusable=skip_unusable, **reading)
     lines = [*map(_describe, answers), f"The model was trained on {answers[0]['trained_on']} data."]
+    if report:
+        lines.append(f"Report: {report}")
     common.show(answers, as_json, "\n".join(lines))
 
 

@@ -1,20 +1,21 @@
 """A recording's waveforms and a spectrogram, on one time axis."""
 
-import html
 import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from edgefault.data import Channel, Recording
 from edgefault.data.roles import CURRENTS, candidates
-from edgefault.report.page import write_page
+from edgefault.report.figures import BLUE, RED, Panel, stacked
+from edgefault.report.page import Figure, Page, Section, write_page
 
 _MAX_PANELS, _POINTS, _COLUMNS = 16, 20_000, 600
 _BLOCK = 1 << 20
-_PANEL_PX, _SPECTROGRAM_PX, _GAP_PX = 130, 300, 32
+_SPECTROGRAM_PX = 300
 _RANGE_DB = 100
 
 
@@ -29,10 +30,11 @@ def write_waveforms(recording: Recording, path: Path, summary: str) -> None:
         )
     if recording.samples > _POINTS:
         lines.append("Each drawn point keeps the extremes of the samples that it stands for.")
-    panels = [(_title(recording, channel), _PANEL_PX, _waveform(recording, channel)) for channel in shown]
+    panels = [Panel(_title(recording, channel), [_waveform(recording, channel)]) for channel in shown]
     if spectrogram := _spectrogram(recording, analysed):
-        panels.append((f"Spectrogram of {analysed.name} (Hz)", _SPECTROGRAM_PX, spectrogram))
-    write_page(path, Path(recording.name).name, lines, [_stacked(panels)])
+        panels.append(Panel(f"Spectrogram of {analysed.name} (Hz)", [spectrogram], _SPECTROGRAM_PX))
+    figure = Figure("", stacked(panels, "Seconds from the first sample"), wide=True)
+    write_page(path, Page(Path(recording.name).name, lines, [Section("", [figure])]))
 
 
 def _given_scale(recording: Recording, channel: Channel) -> float | None:
@@ -58,7 +60,8 @@ def _rows(channel: Channel, start: int, stop: int, width: int) -> Iterator[np.nd
         yield np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
 
 
-def _waveform(recording: Recording, channel: Channel) -> dict[str, Any]:
+def envelope(recording: Recording, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
+    """Times and values, few enough to draw."""
     if recording.samples <= _POINTS:
         samples, values = np.arange(recording.samples), channel.values()
     else:
@@ -70,16 +73,22 @@ def _waveform(recording: Recording, channel: Channel) -> dict[str, Any]:
         ]
         values = np.concatenate(extremes).ravel()
         samples = np.minimum(np.arange(len(values)) * width // 2, recording.samples - 1)
+    return _times_s(recording, samples), values
+
+
+def _waveform(recording: Recording, channel: Channel) -> dict[str, Any]:
+    times_s, values = envelope(recording, channel)
     return {
         "type": "scatter",
         "mode": "lines",
-        "x": _times_s(recording, samples),
+        "x": times_s,
+        "showlegend": False,
         "y": values * (_given_scale(recording, channel) or 1),
         "line": {
             "width": 1,
-            "color": "#b3401e" if channel.role not in CURRENTS and channel.role else "#1f5fa8",
+            "color": RED if channel.role not in CURRENTS and channel.role else BLUE,
         },
-        "hovertemplate": "%{x:.6g} s, %{y:.5g}<extra></extra>",
+        "hovertemplate": Markup("%{x:.6g} s, %{y:.5g}<extra></extra>"),
     }
 
 
@@ -120,27 +129,5 @@ def _spectrogram(recording: Recording, channel: Channel) -> dict[str, Any] | Non
             "y": 0,
             "yanchor": "bottom",
         },
-        "hovertemplate": "%{x:.6g} s, %{y:.5g} Hz, %{z} dB<extra></extra>",
+        "hovertemplate": Markup("%{x:.6g} s, %{y:.5g} Hz, %{z} dB<extra></extra>"),
     }
-
-
-def _stacked(panels: list[tuple[str, int, dict[str, Any]]]) -> dict[str, Any]:
-    total_px = sum(height_px + _GAP_PX for _, height_px, _ in panels)
-    layout: dict[str, Any] = {
-        "height": total_px + 70,
-        "margin": {"t": 20, "b": 50, "l": 60, "r": 20},
-        "showlegend": False,
-        "xaxis": {"title": {"text": "Seconds from the first sample"}, "anchor": "free", "position": 0},
-        "annotations": [],
-    }
-    traces, top = [], 1.0
-    for number, (title, height_px, trace) in enumerate(panels, 1):
-        top -= _GAP_PX / total_px
-        bottom = max(top - height_px / total_px, 0)
-        suffix = str(number) if number > 1 else ""
-        layout[f"yaxis{suffix}"] = {"domain": [bottom, top], "zerolinecolor": "#ccc"}
-        place = {"x": 0, "y": top, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-        layout["annotations"].append({"text": html.escape(title, quote=False), "showarrow": False, **place})
-        traces.append({**trace, "yaxis": f"y{suffix}"})
-        top = bottom
-    return {"data": traces, "layout": layout}

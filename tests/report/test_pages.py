@@ -1,0 +1,136 @@
+"""Each kind of report, opened in Chromium with no network."""
+
+import csv
+import subprocess
+import sys
+
+import pytest
+
+import edgefault
+from edgefault.report.page import percent
+from tests.report.browser import Browser
+from tests.report.markup import ESCAPE, LINK, TAG, marked_models
+
+EFFORT = 0.01
+ALWAYS = {"Data", "Scores", "Noise", "Float against int8", "t-SNE", "Worst mistakes", "Cost on the chip"}
+# For each plot: how many of its marks are on the page or, for WebGL, how many of its pixels are coloured.
+COUNT_MARKS = """[...document.querySelectorAll(".plotly-graph-div")].map(plot => {
+    const scene = plot._fullLayout.scene?._scene.glplot;
+    if (!scene) return plot.querySelectorAll(".js-line, .point, .hm image").length;
+    scene.redraw();
+    const gl = scene.gl, pixels = new Uint8Array(4 * gl.drawingBufferWidth * gl.drawingBufferHeight);
+    gl.readPixels(0, 0, gl.drawingBufferWidth, gl.drawingBufferHeight, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+    return pixels.filter((red, at) => at % 4 == 0 && Math.abs(red - pixels[at + 2]) > 12).length;
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    opened = Browser(tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="module")
+def models():
+    return marked_models()
+
+
+def labelled(task, folder, count, change):
+    """Simulated files under a name with markup, with `change` made to each row of their labels."""
+    folder = folder / TAG
+    files = edgefault.write_simulated(task, folder, count=count, seed=3)
+    with (folder / "labels.csv").open(newline="") as sheet:
+        rows = [row | change(row) for row in csv.DictReader(sheet)]
+    with (folder / "labels.csv").open("w", newline="") as sheet:
+        writer = csv.DictWriter(sheet, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return folder, files
+
+
+def looked_at(browser, page, least_plots):
+    """The page's text, and that in its plots, once it is known to be sound."""
+    browser.open(page)
+    marks = browser.run(COUNT_MARKS)
+    assert len(marks) >= least_plots and all(marks), marks
+    assert browser.errors == [] and browser.requests == [page.as_uri()]
+    assert browser.run("[window.ran, document.querySelector('img, main a, p b')]") == [None, None]
+    return browser.run("document.body.innerText"), texts(browser, "svg text")
+
+
+def texts(browser, selector):
+    return browser.run(f"[...document.querySelectorAll('{selector}')].map(each => each.textContent)")
+
+
+def test_an_arc_evaluation_of_recorded_and_simulated_windows(browser, models, tmp_path):
+    folder, _ = labelled("arc", tmp_path, 2, lambda row: {"load": LINK})
+    (folder / "intervals.csv").unlink()
+    sheet = folder / "labels.csv"
+    sheet.write_text(sheet.read_text().replace(",arc,", ",normal,"))
+    page = tmp_path / "arc.html"
+    scores = models["arc"].evaluate([folder, "simulated"], effort=EFFORT, report=page)
+    text, drawn = looked_at(browser, page, 10)
+    assert set(texts(browser, "h2")) == ALWAYS | {"Trip times", "Hulls and prototypes"}
+    assert "Tested on simulated and recorded data" in text and percent(scores["hard_accuracy"]) in text
+    assert {"IEC 62606 limit", "arc hull", "impulse", LINK} <= set(drawn)
+    (tripped,) = scores["false_trips"]
+    assert f"{tripped}\tnormal\tat " in text and f"Normal, but flagged: {LINK}" in text
+
+
+def test_a_cause_evaluation_of_records(browser, models, tmp_path, cli):
+    names = {"equipment": LINK, "foreign_object": TAG, "lightning": ESCAPE}  # the first two are swapped
+    folder, _ = labelled("cause", tmp_path, 6, lambda row: {"label": names[row["label"]]})
+    models["cause"].save(tmp_path / "cause.efm")
+    page = tmp_path / "cause.html"
+    done = cli("evaluate", tmp_path / "cause.efm", folder, "--effort", EFFORT, "--report", page, "--json")
+    assert done.json == models["cause"].evaluate(folder)
+    text, drawn = looked_at(browser, page, 8)
+    assert set(texts(browser, "h2")) == ALWAYS
+    assert "Tested on recorded data" in text and "Every score here is from a simulator" not in text
+    assert f"{TAG}, answered {LINK}" in text and f"{folder}" in text
+    assert {TAG, LINK, ESCAPE} <= set(drawn)
+
+
+def test_a_locate_evaluation_of_simulated_events(browser, models, tmp_path):
+    page = tmp_path / "locate.html"
+    scores = models["locate"].evaluate(effort=EFFORT, report=page)
+    assert scores == models["locate"].evaluate(effort=EFFORT)
+    text, drawn = looked_at(browser, page, 10)
+    assert set(texts(browser, "h2")) == ALWAYS | {"The feeder"}
+    assert "Every score here is from a simulator" in text and percent(scores["section_accuracy"]) in text
+    assert f"Section accuracy on {ESCAPE}" in text and TAG in text
+    assert {"<b>x</b>", "meter", "dropout"} <= set(drawn)
+
+
+@pytest.mark.parametrize(
+    ("task", "plots", "wanted"),
+    [("arc", 4, "trip"), ("cause", 3, "Attention: darker is more"), ("locate", 2, "likeliest")],
+)
+def test_a_prediction_is_explained(browser, models, tmp_path, task, plots, wanted):
+    _, files = labelled(task, tmp_path, 2, lambda row: {})
+    page = tmp_path / "event.html"
+    answer = models[task].predict(files[1], report=page)
+    assert answer == models[task].predict(files[1])
+    _, drawn = looked_at(browser, page, plots)
+    assert texts(browser, "h1") == [str(files[1])] == [browser.run("document.title")]
+    assert texts(browser, ".tile b")[0] == answer["label"].replace("_", " ")
+    assert wanted in drawn
+
+
+def test_the_browser_notices_an_error_and_a_request(browser, tmp_path):
+    page = tmp_path / "broken.html"
+    page.write_text("<img src=missing.png><script>console.error('one'); two()</script>")
+    browser.open(page)
+    assert len(browser.errors) == 3 and browser.requests[1:] == [(tmp_path / "missing.png").as_uri()]
+
+
+def test_explaining_never_imports_tensorflow(tmp_path):
+    files = {task: edgefault.write_simulated(task, tmp_path / task, count=1)[0] for task in marked_models()}
+    calls = [
+        f"edgefault.load({task!r}).predict({str(file)!r}, report='{task}.html')"
+        for task, file in files.items()
+    ]
+    script = "; ".join(["import sys, edgefault", *calls, "assert 'tensorflow' not in sys.modules"])
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert len(list(tmp_path.glob("*.html"))) == 3
