@@ -17,7 +17,7 @@ class Rows:
 
     def __init__(self, like: np.ndarray) -> None:
         self._shape, self._dtype, self._count = like.shape[1:], like.dtype, 0
-        self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=scratch_folder())  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=str(scratch_folder()))  # noqa: SIM115
 
     def add(self, rows: np.ndarray) -> None:
         if (rows.shape[1:], rows.dtype) != (self._shape, self._dtype):

@@ -71,7 +71,7 @@ def _block_phasors(frames: np.ndarray) -> np.ndarray:
 def _trailing_sums(values: np.ndarray, count: int, skip: int = 0) -> np.ndarray:
     """For each row, the sum of the `count` rows that end `skip` before it, as far as there are any."""
     padded = np.concatenate([np.zeros((count + skip - 1, *values.shape[1:]), np.int64), values])
-    return sum((padded[start : start + len(values)] for start in range(count)), np.int64(0))
+    return sum((padded[start : start + len(values)] for start in range(count)), np.array(0))
 
 
 def _slip(later: np.ndarray, earlier: np.ndarray) -> np.ndarray:
@@ -109,7 +109,7 @@ def tracked_step(record: np.ndarray) -> int:
     if power(cycles[0, :3]).sum() < (NOMINAL_COUNTS << PHASOR_BITS) ** 2 // 4:
         return NOMINAL_STEP
     sine = int(np.clip(_slip(cycles[2], cycles[0])[1], -6000, 6000))
-    angle = sine + int(dsp.divide(np.int64(sine**3), 6 << 28))  # its arcsine
+    angle = sine + int(dsp.divide(np.array(sine**3), 6 << 28))  # its arcsine
     two_turns = 205887  # 4 pi, with COSINE_BITS of fraction
     return NOMINAL_STEP * two_turns // (two_turns + angle)
 

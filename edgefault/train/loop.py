@@ -107,7 +107,8 @@ class Trainer:
             values = [variable.numpy() for variable in variables()]
             self._checkpoints.save(self._stages_run, (stage, values, self._generator))
 
-        stage, values, generator = self._checkpoints.load(self._stages_run) or (_Stage(), None, None)
+        unstarted = (_Stage(), None, self._generator)
+        stage, values, generator = self._checkpoints.load(self._stages_run) or unstarted
         if values:
             if not stage.finished:
                 learn()  # an optimiser has no variables before its first step

@@ -19,7 +19,7 @@ _CLIPPED_SHARE = 2e-5
 _LEAST_RANGE = 0.01  # a dead ReLU would get a scale so small that TFLite Micro aborts
 
 
-class LayerQuantisation(quantization.QuantizeConfig):
+class LayerQuantisation(tfmot.quantization.keras.QuantizeConfig):
     """Weights as TFLite wants them, and a fixed output range: tfmot's starts at ±6 and barely moves."""
 
     def __init__(self, output_range: list[float] | None) -> None:

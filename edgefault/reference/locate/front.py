@@ -87,7 +87,7 @@ def measure(front: Front, record: np.ndarray) -> Meter:
 
 def _phasors(grid: np.ndarray, start: int, cycles: int) -> np.ndarray:
     points = start + np.arange(cycles * CYCLE_POINTS)
-    angles = points[:, None] * (CYCLE_FRAMES // CYCLE_POINTS) + [0, CYCLE_FRAMES // 4]
+    angles = np.add.outer(points * (CYCLE_FRAMES // CYCLE_POINTS), [0, CYCLE_FRAMES // 4])
     return grid[points].T @ dsp.cosine_table(CYCLE_FRAMES)[angles % CYCLE_FRAMES] >> (15 + cycles)
 
 

@@ -160,10 +160,10 @@ def _phasors(
             _rooted(volts_change[[mode, 2]], NOMINAL_PHASOR),
             _rooted(meter.present * (_positive(volts)[0] - NOMINAL_PHASOR), NOMINAL_PHASOR // 2),
             _rooted(_negative_length(amps), load),
-            np.int8(FLAG_VALUE * meter.clipped),
+            np.array(FLAG_VALUE * meter.clipped, np.int8),
             _rooted(meter.voltage_noise, 4 * NOMINAL_PHASOR * CYCLE_POINTS)
             if meter.present
-            else np.int8(-FLAG_VALUE),
+            else np.array(-FLAG_VALUE, np.int8),
         ]
     return np.concatenate([np.ravel(part) for part in values])
 

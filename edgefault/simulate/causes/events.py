@@ -89,8 +89,11 @@ def _fault(
     surge = np.zeros(emf.shape)
     for when, sizes in mechanism.surges:
         surge[round(when * STEPS_A_CYCLE) :][:2] = np.multiply(sizes, PEAK_V / 2)
-    unsteady = {"flicker": draw.small(1.5), "flicker_time": draw.log(0.03, 3)}
-    gaps = [gap._replace(end=min(gap.end, mechanism.trip), **unsteady) for gap in mechanism.gaps]
+    flicker, flicker_time = draw.small(1.5), draw.log(0.03, 3)
+    gaps = [
+        gap._replace(end=min(gap.end, mechanism.trip), flicker=flicker, flicker_time=flicker_time)
+        for gap in mechanism.gaps
+    ]
     downstream = draw.chance(0.7)
     waves, conducting = solve(
         feeder, emf, surge, gaps + mechanism.arresters, downstream=downstream, seed=draw.integer(0, 2**31)

@@ -42,7 +42,7 @@ class Circuit:
         self.stray_f = np.zeros((2, self.nodes))
         self.stray_f[:, 0] = _OTHER_FEEDERS_F * state.capacitance
         for ends in (self.start, self.end):
-            np.add.at(self.stray_f, (slice(None), ends), self.half_line_f)
+            np.add.at(self.stray_f.T, ends, self.half_line_f.T)
 
         angle = complex(feeder.source_r_over_x, 1)
         source = angle / abs(angle) * feeder.kv**2 / (feeder.short_circuit_mva * state.short_circuit_power)

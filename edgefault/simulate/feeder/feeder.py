@@ -88,7 +88,8 @@ class Feeder:
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Feeder":
-        return cls(**description | {"lines": [Line(**line) for line in description["lines"]]})
+        fields: dict[str, Any] = description | {"lines": [Line(**line) for line in description["lines"]]}
+        return cls(**fields)
 
     def bus_index(self, name: str) -> int:
         if name not in self.buses:

@@ -22,7 +22,8 @@ def from_table(text: str, name: str) -> Feeder:
     point = "," if delimiter != "," and any("," in cell for cell in written) else "."
     buses: dict[str, int] = {}
     at_bus: dict[str, Any] = {column: Counter() for column in ("load_kw", "load_kvar", "capacitor_kvar")}
-    lines, source = [], {}
+    source: dict[str, Any] = {}
+    lines = []
     for where, row in rows.items():
         if missing := [column for column in _NEEDED[:4] if column not in row]:
             raise InputError(f"{where}: {missing[0]} is empty. Fill it in.")
