@@ -186,8 +186,10 @@ class Renode:
         return answer
 
     def _assemble(self) -> None:
-        for source in (FIRMWARE / "renode").iterdir():
-            shutil.copy(source, self._folder)
+        shutil.copy(FIRMWARE / "renode" / "stm32h750.repl", self._folder)
+        # Included one by one, each would be an assembly of its own, blind to the others' internals.
+        sources = sorted((FIRMWARE / "renode").glob("*.cs"))
+        (self._folder / "Stm32h750.cs").write_bytes(b"".join(map(Path.read_bytes, sources)))
         address, interrupt, enable_register, enable_bit = _USARTS[self.board.usart]
         with (self._folder / "stm32h750.repl").open("a") as description:
             description.write(
