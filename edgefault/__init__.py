@@ -11,6 +11,7 @@ __getattr__ = lazy_exports(
     Model="edgefault.api.model:Model",
     write_simulated="edgefault.api.simulate:write_simulated",
     trip_test="edgefault.api.trip_test:trip_test",
+    adapt="edgefault.api.adapt:adapt",
     read="edgefault.data:read",
     Recording="edgefault.data:Recording",
     deploy="edgefault.deploy",

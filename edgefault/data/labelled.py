@@ -54,14 +54,15 @@ def read_labelled(
     scale: float | None = None,
     skip_unusable: bool = False,
     check: Callable[[Labelled], object] | None = None,
+    usual_label: str = "",
 ) -> list[Labelled]:
     """Read a source, or a list of them: folders, labelled files, `(x, y)` pairs or `Labelled` objects.
 
     `check` raises InputError for a recording that the task cannot use. All that are unusable are listed in
-    one InputError or, with `skip_unusable`, reported and left out.
+    one InputError or, with `skip_unusable`, reported and left out. `usual_label` is for files that nothing labels.
     """
     usable, reasons = [], []
-    for name, load in _loaders(sources, set(), rate_hz=rate_hz, channels=channels, scale=scale):
+    for name, load in _loaders(sources, set(), usual_label, rate_hz=rate_hz, channels=channels, scale=scale):
         try:
             item = load()
             if check:
@@ -84,7 +85,9 @@ def _is_pair(source: Any) -> bool:
     )
 
 
-def _loaders(source: Any, seen: set[str], **options: Any) -> Iterator[tuple[str, Callable[[], Labelled]]]:
+def _loaders(
+    source: Any, seen: set[str], usual_label: str, **options: Any
+) -> Iterator[tuple[str, Callable[[], Labelled]]]:
     if isinstance(source, Labelled):
         yield source.recording.name, lambda: source
     elif isinstance(source, str | os.PathLike):
@@ -93,7 +96,7 @@ def _loaders(source: Any, seen: set[str], **options: Any) -> Iterator[tuple[str,
         for path in find_recordings(root):
             if identity(path) not in seen:
                 seen.add(identity(path))
-                yield str(path), partial(_from_file, path, root, **options)
+                yield str(path), partial(_from_file, path, root, usual_label, **options)
     elif _is_pair(source):
         x, y = source
         x = x.to_numpy() if hasattr(x, "to_numpy") else x
@@ -108,7 +111,7 @@ def _loaders(source: Any, seen: set[str], **options: Any) -> Iterator[tuple[str,
             yield f"x[{row}]", partial(_from_array, values, label, f"x[{row}]", **options)
     elif isinstance(source, Sequence | Iterator):
         for each in source:
-            yield from _loaders(each, seen, **options)
+            yield from _loaders(each, seen, usual_label, **options)
     else:
         raise InputError(f"A {type(source).__name__} has no labels. Give a folder, a file or an (x, y) pair.")
 
@@ -121,7 +124,7 @@ def _from_array(values: np.ndarray, label: Any, name: str, **options: Any) -> La
     return Labelled(read_array(values, name, **options), str(label).strip().lower())
 
 
-def _from_file(path: Path, root: Path, **options: Any) -> Labelled:
+def _from_file(path: Path, root: Path, usual_label: str, **options: Any) -> Labelled:
     labels = in_any_case(root, LABELS)
     row = row_for(path) or (read_sheet(labels).row_for(path) if labels else None)
     recording = read_file(path, row, **options)
@@ -133,6 +136,7 @@ def _from_file(path: Path, root: Path, **options: Any) -> Labelled:
         label = label or (ARC if any(interval.label == ARC for interval in intervals) else NORMAL)
     if not label and intervals:
         label = next((interval.label for interval in intervals if interval.label != NORMAL), NORMAL)
+    label = label or ("" if labels else usual_label)
     if not label:
         raise InputError(
             f"{path}: it has no label. List it in {LABELS}, or put it in a folder named for its label."

@@ -1,9 +1,10 @@
 """TDDA-CNN: a branch each for the waveform, its spectrum and its rate of change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from edgefault.networks.layers.builder import Builder, Tensor
-from edgefault.networks.layers.tdda import MATRICES, tdda
+from edgefault.networks.layers.tdda import tdda
 from edgefault.reference.arc.score import POINTS
 
 # Kernel, stride and pooling.
@@ -17,8 +18,8 @@ class TddaCnn:
     shapes: dict[str, tuple[int, int]]
     compact: bool
     stride: int
-    matrices: tuple[str, ...] = MATRICES
-    """Those of TDDA. Fewer give the paper's ablation."""
+    attention: Callable[[Builder, Tensor, str, int], Tensor] | None = tdda
+    """This and `branches` are for the paper's ablations."""
     branches: tuple[str, ...] = ("time", "spectrum", "rate")
 
     def __call__(self, net: Builder) -> tuple[list[Tensor], list[Tensor]]:
@@ -51,8 +52,8 @@ class TddaCnn:
                     x = net.op("multiply", net.conv(x, group, kernel, stride), opening)
                 else:
                     x = net.conv(x, group, kernel, stride, relu=True)
-                if block > 1 and self.matrices:
-                    x = tdda(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1), self.matrices)
+                if block > 1 and self.attention:
+                    x = self.attention(net, x, group, 4 if self.compact else 4 * 2 ** (block - 1))
                 if pool > 1:
                     x = net.op("max_pool", x, size=[1, pool])
         with net.scope(name):

@@ -8,14 +8,12 @@ import numpy as np
 
 from edgefault.data.adc import Adc
 from edgefault.reference import dsp
+from edgefault.reference.arc.cycle import CYCLE_POINTS, NOMINAL_PERIOD, PERIOD_PER_RADIAN, fundamental
+from edgefault.reference.arc.memory import MEMORY_MARGIN, remember
 
-CYCLE_POINTS = 128
 RAW_POINTS = 1000
-NOMINAL_PERIOD = 32768
 PERIOD_RANGE = NOMINAL_PERIOD // 40  # ±2.5%, to hold ±2% with the estimate's own error
-PERIOD_PER_RADIAN = round(NOMINAL_PERIOD / (2 * math.pi))
 PERIODS_KEPT = 31
-PHASOR_SHIFT = dsp.COSINE_BITS + 6  # a cycle's sum is 64 times its amplitude
 OFF_MAINS_COTANGENT = 4  # a turn of 14° a cycle: 3.9% off
 TRACKED_POWER = (8 << dsp.INTERPOLATED_BITS) ** 2
 _FASTEST_RING_HZ = 12_500
@@ -107,6 +105,8 @@ class Tracked:
     period: np.ndarray
     periods_held: np.ndarray
     off_mains: np.ndarray
+    usual_shapes: np.ndarray
+    phases: np.ndarray
 
 
 def track(front: Front, samples: np.ndarray) -> Tracked:
@@ -114,7 +114,9 @@ def track(front: Front, samples: np.ndarray) -> Tracked:
     level = _decimate(samples, front.decimation)
     roughness = _decimate(np.abs(_band_pass(samples, front.roughness_lag)), front.decimation)
     blocks = front.decision_ends(len(samples)) // front.decimation
-    return Tracked(level, np.minimum(roughness, 32767), blocks, *_track_period(front, level, blocks))
+    period, periods_held, off_mains = _track_period(front, level, blocks)
+    memory = remember(resample(front, level, blocks, period, MEMORY_MARGIN + CYCLE_POINTS))
+    return Tracked(level, np.minimum(roughness, 32767), blocks, period, periods_held, off_mains, *memory)
 
 
 def resample(
@@ -156,9 +158,7 @@ def _decimate(samples: np.ndarray, factor: int) -> np.ndarray:
 
 def _track_period(front: Front, level: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     grid = resample(front, level, blocks, np.full(len(blocks), NOMINAL_PERIOD), 2 * CYCLE_POINTS)
-    cosine = dsp.cosine_table(CYCLE_POINTS)
-    turns = np.stack([cosine, np.roll(cosine, -CYCLE_POINTS // 4)], axis=1)
-    phasors = grid.reshape(-1, 2, CYCLE_POINTS) @ turns >> PHASOR_SHIFT
+    phasors = fundamental(grid.reshape(-1, 2, CYCLE_POINTS))
     periods: deque[int] = deque(maxlen=PERIODS_KEPT)
     period, off_mains, states = NOMINAL_PERIOD, 0, []
     for (old_re, old_im), (new_re, new_im) in phasors.tolist():

@@ -3,7 +3,9 @@
 import numpy as np
 
 from edgefault.reference import dsp
-from edgefault.reference.arc.front import CYCLE_POINTS, RAW_POINTS, Front, Tracked, resample
+from edgefault.reference.arc.cycle import CYCLE_POINTS
+from edgefault.reference.arc.front import RAW_POINTS, Front, Tracked, resample
+from edgefault.reference.arc.memory import recall
 
 PEAK_BITS = 12
 PEAK_FLOOR = 16 << dsp.INTERPOLATED_BITS  # so that an idle line's noise is not scaled up to a load
@@ -17,7 +19,7 @@ def input_shapes(front: Front) -> dict[str, tuple[int, int]]:
     """Points and channels of each input."""
     if front.raw_window:
         return dict.fromkeys(("time", "spectrum", "rate"), (RAW_POINTS, 1))
-    return {"time": (2 * CYCLE_POINTS, 4), "spectrum": (CYCLE_POINTS, 1), "rate": (2 * CYCLE_POINTS, 4)}
+    return {"time": (2 * CYCLE_POINTS, 6), "spectrum": (CYCLE_POINTS, 1), "rate": (2 * CYCLE_POINTS, 4)}
 
 
 def fft_points(front: Front) -> int:
@@ -35,7 +37,13 @@ def make_inputs(
     if front.raw_window:
         grid = tracked.level[blocks[:, None] + np.arange(-RAW_POINTS - 1, 0)] << dsp.INTERPOLATED_BITS
     points = shapes["time"][0]
-    grid, peak = _normalise(grid, points)
+    mean = _mean(grid[:, -points:])
+    peak = np.abs(grid[:, -points:] - mean).max(axis=1, keepdims=True) + PEAK_FLOOR
+
+    def scaled(values: np.ndarray) -> np.ndarray:
+        return (values - mean) * ((1 << 30) // peak) >> 30 - PEAK_BITS
+
+    grid = scaled(grid)
 
     def earlier(values: np.ndarray, lag: int) -> np.ndarray:
         return values[:, values.shape[1] - points - lag :][:, :points]
@@ -50,12 +58,20 @@ def make_inputs(
         change = level - earlier(grid, CYCLE_POINTS)
         roughness = resample(front, tracked.roughness, blocks, period, points)
         roughness = dsp.log2(np.maximum(roughness, 0) + ROUGHNESS_FLOOR) - dsp.log2(peak) + ROUGHNESS_OFFSET
-        time = [_size(level), dsp.compand(polarity * slope), _size(change), dsp.int8(roughness)]
+        unusual = level - np.tile(scaled(recall(tracked.usual_shapes[chosen], tracked.phases[chosen])), 2)
+        time = [
+            _size(level),
+            dsp.compand(polarity * slope),
+            _size(change),
+            dsp.int8(roughness),
+            dsp.compand(polarity * unusual),
+            dsp.compand(2 * polarity * _steps(unusual)),
+        ]
         rate = [
             _size(2 * (slope - earlier(grid, 1) + earlier(grid, 2))),
             dsp.compand(polarity * change),
             _size(level + earlier(grid, CYCLE_POINTS // 2)),
-            _size(2 * np.diff(change, axis=1, prepend=change[:, :1])),
+            _size(2 * _steps(change)),
         ]
     spectrum = [_spectrum(level, fft_points(front), shapes["spectrum"][0])]
     return [np.stack(channels, axis=-1)[:, None] for channels in (time, spectrum, rate)], rms
@@ -74,10 +90,8 @@ def _rms_counts(two_cycles: np.ndarray) -> np.ndarray:
     return dsp.sqrt(np.minimum(squares.sum(axis=1) // CYCLE_POINTS >> 2 * dsp.INTERPOLATED_BITS, 2**32 - 1))
 
 
-def _normalise(grid: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
-    grid = grid - _mean(grid[:, -points:])
-    peak = np.abs(grid[:, -points:]).max(axis=1, keepdims=True) + PEAK_FLOOR
-    return grid * ((1 << 30) // peak) >> 30 - PEAK_BITS, peak
+def _steps(rows: np.ndarray) -> np.ndarray:
+    return np.diff(rows, axis=1, prepend=rows[:, :1])
 
 
 def _spectrum(window: np.ndarray, points: int, bins: int) -> np.ndarray:

@@ -35,6 +35,8 @@ class Scene:
     """If there is an arc, it is in the first."""
     load: str
     seconds: float = SCENE_S
+    others: tuple[str, ...] = ()
+    """The appliances beside `load`."""
 
     @property
     def onset_s(self) -> float:
@@ -128,7 +130,17 @@ def busy(draw: Draw, hertz: float, *, arc: bool, wide: bool = False, names: list
         if onset_s > 0 and draw.chance(0.2 if wide else 0.12):
             branches[0] = switched_on(draw, branches[0], onset_s)
         branches[0] = with_series_arc(draw, mains, branches[0], onset_s)
-    return Scene(mains, branches, chosen[0])
+    return Scene(mains, branches, chosen[0], others=tuple(chosen[1:]))
+
+
+def masked(draw: Draw, hertz: float, name: str) -> Scene:
+    """An arc in a small heater, beside a running appliance of up to five times its current."""
+    mains = random_mains(draw, hertz, wide=True)
+    heater_a = draw.log(2, 6)
+    heater = appliance(draw, mains, "water_heater", heater_a)
+    beside = appliance(draw, mains, name, min(heater_a * draw.log(0.7, 5), 16))
+    arcing = with_series_arc(draw, mains, heater, draw(0.12, 0.25))
+    return Scene(mains, [arcing, beside], "water_heater", others=(name,))
 
 
 def motor_start(draw: Draw, hertz: float) -> Scene:
@@ -148,14 +160,14 @@ def light_load(draw: Draw, hertz: float) -> Scene:
     branches = [appliance(draw, mains, name, draw.log(0.01, 0.5)) for name in names]
     if draw.chance(0.3):
         branches[0] = switched_on(draw, branches[0], draw(0, 0.1))
-    return Scene(mains, branches, names[0])
+    return Scene(mains, branches, names[0], others=tuple(names[1:]))
 
 
 def short_circuit(draw: Draw, mains: Mains, prospective_a: float) -> Scene:
     """A parallel arc, beside a running appliance half of the time."""
     mains, fault = parallel_arc(draw, mains, prospective_a, draw(0.08, 0.12))
-    others = [appliance(draw, mains, draw.one_of(list(PAPER_LOADS)))] if draw.chance(0.5) else []
-    return Scene(mains, [fault, *others], "cable")
+    others = (draw.one_of(list(PAPER_LOADS)),) if draw.chance(0.5) else ()
+    return Scene(mains, [fault, *(appliance(draw, mains, name) for name in others)], "cable", others=others)
 
 
 def household_spell(draw: Draw, hertz: float, volts: float) -> Scene:

@@ -16,7 +16,7 @@ from edgefault.tasks.arc.scoring import window_targets
 from edgefault.tasks.arc.simulated import Purpose
 from edgefault.tasks.task import Data
 
-TRAINING_SCENES = 24_000
+TRAINING_SCENES = 32_000
 TEST_SCENES = 1_200
 _PAPER_SIZE_SHARE = 0.15  # it is slow, and gets through no more in its steps
 _MOST_RECORDED_WINDOWS = 150_000

@@ -19,7 +19,7 @@ _POINT_WEIGHT = 0.1
 
 
 def make_recipe(design: TddaCnn, examples: int, effort: float) -> Recipe:
-    steps, batch = (36_000, 256) if design.compact else (3_000, 32)
+    steps, batch = (20_000, 256) if design.compact else (3_000, 32)
     wide, pruned = (_COMPACT, _COMPACT_PRUNED) if design.compact else (_PAPER, _PAPER_PRUNED)
     return Recipe(
         design=design,

@@ -10,10 +10,13 @@ CLASSES = ["normal", "arc"]
 SETS = ("steady", "hard", "recorded")
 
 
-def window_targets(is_arc: np.ndarray, load: str, test_set: str) -> dict[str, np.ndarray]:
+def window_targets(
+    is_arc: np.ndarray, load: str, test_set: str, others: tuple[str, ...] = ()
+) -> dict[str, np.ndarray]:
     return {
         "label": is_arc.astype(np.int32),
         "load": np.full(len(is_arc), load, object),
+        "others": np.full(len(is_arc), "+".join(others), object),
         "set": np.full(len(is_arc), test_set, object),
     }
 

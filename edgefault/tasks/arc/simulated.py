@@ -18,9 +18,11 @@ from edgefault.simulate.household.appliances import PAPER_LOADS
 from edgefault.simulate.household.draw import Draw
 from edgefault.simulate.household.noise import NOISES, Noise
 from edgefault.simulate.household.scenes import Capture
+from edgefault.simulate.household.standard import MASKING_LOADS
 from edgefault.tasks.arc.scoring import window_targets
 
 WINDOWS_PER_SCENE = 16
+_TRAINING_WINDOWS = 12  # more scenes teach more than more windows of each
 _HARD_SHARE = 0.25
 _NOISY_SHARE, _NOISY_DB = 0.12, (-7, 30)
 _MOST_LIKE_ARCS = [
@@ -32,6 +34,7 @@ _MOST_LIKE_ARCS = [
     "compressor",
     "water_heater",
 ]
+_HIDING_ARCS = [*MASKING_LOADS, "water_heater", "corrected_supply", "half_wave", "fan_motor"]
 
 
 class Purpose(IntEnum):
@@ -93,9 +96,8 @@ def _gather(make: Callable[[Draw, int], Examples], purpose: Purpose, count: int,
 def _windows(front: Front, capture: Capture, chosen: np.ndarray, test_set: str) -> Examples:
     is_arc = _ends_s(front, capture)[chosen] > capture.scene.onset_s
     inputs, _ = make_inputs(front, track(front, capture.samples), chosen)
-    return Examples(
-        inputs, window_targets(is_arc, capture.scene.load, test_set), np.ones(len(chosen), np.float32)
-    )
+    targets = window_targets(is_arc, capture.scene.load, test_set, capture.scene.others)
+    return Examples(inputs, targets, np.ones(len(chosen), np.float32))
 
 
 def _ends_s(front: Front, capture: Capture) -> np.ndarray:
@@ -159,7 +161,7 @@ def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
     ends = front.decision_ends(len(energy))
     in_window = energy[ends - 1] - energy[np.maximum(ends - 1 - front.window_samples, 0)]
     odds[(age_s > 0) & ((age_s < 0.3 / front.mains_hz) | (in_window < 0.01 * np.median(in_window)))] = 0
-    return _windows(front, capture, _pick(draw, odds, WINDOWS_PER_SCENE), "")
+    return _windows(front, capture, _pick(draw, odds, _TRAINING_WINDOWS), "")
 
 
 def _is_worth_learning(front: Front, capture: Capture) -> bool:
@@ -177,7 +179,9 @@ def _any_scene(draw: Draw, hertz: float) -> scenes.Scene:
         scene = scenes.motor_start(draw, hertz)
     elif kind < 0.25:
         return scenes.steady(draw, hertz, draw.one_of(list(PAPER_LOADS)), wide=True)
+    elif kind < 0.35:
+        scene = scenes.masked(draw, hertz, draw.one_of(_HIDING_ARCS))
     else:
         names = _MOST_LIKE_ARCS if draw.chance(0.2) else None
-        scene = scenes.busy(draw, hertz, arc=kind < 0.67, wide=True, names=names)
+        scene = scenes.busy(draw, hertz, arc=kind < 0.69, wide=True, names=names)
     return replace(scene, seconds=0.45) if scene.onset_s < scene.seconds else scene

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edgefault import progress
 from edgefault.device.native import NativePipeline
 from edgefault.parallel import spread
 from edgefault.reference.arc.front import Front
@@ -33,10 +34,7 @@ class TripTest:
     seed: int
 
     def run(self, trials: int, hours: float) -> dict[str, Any]:
-        limits = SERIES_LIMITS_S[self.mains_v]
-        cases = list(
-            enumerate(standard.arc_cases(self.mains_v, list(limits), list(PARALLEL_LIMITS_HALF_CYCLES)))
-        )
+        cases = self.arc_cases()
         unwanted = list(enumerate(standard.unwanted_tripping_cases(self.mains_v), len(cases)))
         self.pipeline.run(np.zeros(1, np.int16))  # compiles the C once, for all workers
         least = max(200 // trials, 1)
@@ -59,6 +57,24 @@ class TripTest:
             "switching_events": spells * scenes.SPELL_EVENTS,
         }
 
+    def arcs_lost_since(self, earlier: NativePipeline, trials: int) -> list[str]:
+        """The cases with a trial that the `earlier` pipeline trips on in time, and this one does not."""
+        both = (self, replace(self, pipeline=earlier))
+
+        def is_lost(number: int, case: Case, trial: int) -> bool:
+            late = (_share_of_limit(test.arc_trial(number, case, trial)) > 1 for test in both)
+            return next(late) and not next(late)
+
+        return [
+            f"{case.kind} {case.load} at {case.current_a:g} A"
+            for number, case in progress.track(self.arc_cases(), "Trip test")
+            if any(is_lost(number, case, trial) for trial in range(trials))
+        ]
+
+    def arc_cases(self) -> list[tuple[int, Case]]:
+        series_a, parallel_a = list(SERIES_LIMITS_S[self.mains_v]), list(PARALLEL_LIMITS_HALF_CYCLES)
+        return list(enumerate(standard.arc_cases(self.mains_v, series_a, parallel_a)))
+
     def _decide(self, draw: Draw, scene: scenes.Scene) -> tuple[Capture, np.ndarray]:
         capture = scenes.capture(draw, scene, self.front.adc)
         return capture, np.frombuffer(self.pipeline.run(capture.samples), DECISION)
@@ -68,16 +84,14 @@ class TripTest:
         return draw, case.make(draw, scenes.random_mains(draw, self.front.mains_hz, self.mains_v))
 
     def _worst_trial(self, number: int, case: Case, trials: int) -> dict[str, Any]:
-        runs = [self._arc_trial(case, *self._scene(number, case, trial)) for trial in range(trials)]
-        shares = [
-            math.inf if run["trip_s"] is None or run["trip_s"] < 0 else run["trip_s"] / run["limit_s"]
-            for run in runs
-        ]
+        runs = [self.arc_trial(number, case, trial) for trial in range(trials)]
+        shares = [_share_of_limit(run) for run in runs]
         late = sum(share > 1 for share in shares)
         heading = {"kind": case.kind, "load": case.load, "current_a": case.current_a}
         return heading | runs[int(np.argmax(shares))] | {"failed_trials": late, "passed": not late}
 
-    def _arc_trial(self, case: Case, draw: Draw, scene: scenes.Scene) -> dict[str, Any]:
+    def arc_trial(self, number: int, case: Case, trial: int) -> dict[str, Any]:
+        draw, scene = self._scene(number, case, trial)
         limits = SERIES_LIMITS_S[self.mains_v]
         limit_s = (
             0.5
@@ -116,6 +130,10 @@ class TripTest:
             "cause": Cause(decisions["cause"][-1]).name.lower(),
             "vote": float(decisions["vote"].max() / VOTE_FULL),
         }
+
+
+def _share_of_limit(run: dict[str, Any]) -> float:
+    return math.inf if run["trip_s"] is None or run["trip_s"] < 0 else float(run["trip_s"] / run["limit_s"])
 
 
 def _arcing_half_cycles_s(capture: Capture, prospective_a: float, rate_hz: int) -> np.ndarray:

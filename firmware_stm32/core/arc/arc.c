@@ -20,7 +20,7 @@ static void feed(void *state, const int16_t *frames, uint32_t count) {
 static void run_network(int8_t *arena, arc_inputs inputs, arc_decision *decision) {
     uint32_t hash = ef_hash(0, inputs.time, ARC_TIME_BYTES);
     hash = ef_hash(hash, inputs.spectrum, ARC_SPECTRUM_BINS);
-    decision->input_hash = ef_hash(hash, inputs.rate, ARC_TIME_BYTES);
+    decision->input_hash = ef_hash(hash, inputs.rate, ARC_RATE_BYTES);
     arc_net_invoke(arena);
     int8_t *embedding = decision->embedding;
     for (int branch = 1; branch <= ARC_BRANCHES; branch++) {
@@ -36,13 +36,14 @@ static void run_network(int8_t *arena, arc_inputs inputs, arc_decision *decision
 
 static void decide(void *state, int8_t *arena, void *result) {
     arc_front *front = &((arc_state *)state)->front;
+    arc_memory *memory = &((arc_state *)state)->memory;
     arc_trip *trip = &((arc_state *)state)->trip;
     arc_decision *decision = result;
     arc_scratch *scratch = (void *)(arena + ARC_SCRATCH_OFFSET);
     arc_inputs inputs = {arc_net_input(arena, 0), arc_net_input(arena, 1), arc_net_input(arena, 2)};
 
     arc_front_advance(front, scratch->grid);
-    decision->rms_counts = (uint16_t)arc_make_inputs(front, scratch, inputs);
+    decision->rms_counts = (uint16_t)arc_make_inputs(front, memory, scratch, inputs);
     run_network(arena, inputs, decision);
     arc_trip_update(trip, front, decision->score, decision->rms_counts);
     front->pulses = (arc_pulses){0, 0};

@@ -15,6 +15,7 @@
 
 typedef struct {
     arc_front front;
+    arc_memory memory;
     arc_trip trip;
 } arc_state;
 

@@ -97,13 +97,12 @@ void arc_front_resample(const arc_front *front, const int16_t *ring, uint32_t pe
     }
 }
 
-/* The fundamental of one cycle; its size is the amplitude in grid units. */
-static ef_complex fundamental(const int32_t *cycle) {
+ef_complex arc_fundamental(const int32_t *cycle) {
     int64_t re = 0, im = 0;
     for (uint32_t point = 0; point < ARC_CYCLE_POINTS; point++) {
-        uint32_t angle = point * (ARC_FFT_POINTS / ARC_CYCLE_POINTS);
-        re += (int64_t)cycle[point] * arc_cosine[angle];
-        im += (int64_t)cycle[point] * arc_cosine[(angle + ARC_FFT_POINTS / 4) % ARC_FFT_POINTS];
+        ef_complex turn = arc_turn(point);
+        re += (int64_t)cycle[point] * turn.re;
+        im += (int64_t)cycle[point] * turn.im;
     }
     return (ef_complex){(int32_t)(re >> ARC_PHASOR_SHIFT), (int32_t)(im >> ARC_PHASOR_SHIFT)};
 }
@@ -142,7 +141,7 @@ static void keep_period(arc_front *front, int64_t across, int64_t along) {
 /* The fundamental turns from one nominal cycle to the next by as much as the mains is off. */
 static void track_period(arc_front *front, int32_t *grid) {
     arc_front_resample(front, front->level, ARC_NOMINAL_PERIOD, grid, 2 * ARC_CYCLE_POINTS);
-    ef_complex older = fundamental(grid), newer = fundamental(grid + ARC_CYCLE_POINTS);
+    ef_complex older = arc_fundamental(grid), newer = arc_fundamental(grid + ARC_CYCLE_POINTS);
     int64_t along = dot(older, newer), across = dot((ef_complex){-older.im, older.re}, newer);
     int64_t older_power = dot(older, older), newer_power = dot(newer, newer);
     int64_t weaker = older_power < newer_power ? older_power : newer_power;

@@ -10,6 +10,16 @@
 
 extern const int16_t arc_cosine[ARC_FFT_POINTS];
 
+/* The unit phasor that turns a cycle's point back to its start. */
+static inline ef_complex arc_turn(uint32_t point) {
+    uint32_t angle = point * (ARC_FFT_POINTS / ARC_CYCLE_POINTS);
+    return (ef_complex){arc_cosine[angle % ARC_FFT_POINTS],
+                        arc_cosine[(angle + ARC_FFT_POINTS / 4) % ARC_FFT_POINTS]};
+}
+
+/* The fundamental of one cycle; its size is the amplitude in grid units. */
+ef_complex arc_fundamental(const int32_t *cycle);
+
 /* A triangular filter two blocks long, read once a block. */
 typedef struct {
     int32_t sum, falling, rising;

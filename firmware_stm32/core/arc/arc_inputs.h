@@ -2,13 +2,15 @@
 #ifndef EF_ARC_INPUTS_H
 #define EF_ARC_INPUTS_H
 
-#include "arc_front.h"
+#include "arc_memory.h"
 
 typedef struct {
     int32_t grid[ARC_GRID_POINTS];
     union {
         ef_complex spectrum[ARC_FFT_POINTS];
-        int32_t roughness[ARC_WINDOW_POINTS];
+        struct {
+            int32_t roughness[ARC_WINDOW_POINTS], usual[ARC_CYCLE_POINTS];
+        } window;
     } work;
 } arc_scratch;
 
@@ -17,6 +19,6 @@ typedef struct {
 } arc_inputs;
 
 /* Fills the inputs and returns the last cycle's RMS, in counts. */
-uint32_t arc_make_inputs(const arc_front *front, arc_scratch *scratch, arc_inputs inputs);
+uint32_t arc_make_inputs(const arc_front *front, arc_memory *memory, arc_scratch *scratch, arc_inputs inputs);
 
 #endif
