@@ -15,6 +15,7 @@ from edgefault.reference.disturbance import (
     PRE_TRIGGER_FRAMES,
     RECORD_FRAMES,
 )
+from edgefault.tasks.locate.repair import repaired
 from edgefault.tasks.locate.setup import Setup
 
 MOST_SECONDS = 600
@@ -65,7 +66,8 @@ def meter_signal(setup: Setup, recording: Recording, meter: int | None) -> Meter
     mains_hz, swapped_bc = _mains(recording, signals[:3])
     rate_hz = CYCLE_FRAMES * mains_hz
     order = (0, 2, 1, 3, 5, 4) if swapped_bc else range(6)
-    values = np.stack([resample(signals[channel], recording.rate_hz, rate_hz) for channel in order], 1)
+    sound = (repaired(signals[channel], recording.rate_hz / mains_hz) for channel in order)
+    values = np.stack([resample(signal, recording.rate_hz, rate_hz) for signal in sound], 1)
     cycles = _cycle_phasors(values)
     has_volts, has_amperes = (
         all(recording.si_per_unit(recording.channel(role), role) for role in roles)

@@ -14,6 +14,7 @@ from edgefault.errors import InputError
 from edgefault.reference.disturbance import CHANNELS
 from edgefault.simulate.feeder.circuit import Circuit
 from edgefault.simulate.feeder.events import Event
+from edgefault.simulate.feeder.sensors import with_noise
 from edgefault.simulate.feeder.transients import ONSET_FRAME, Transients
 
 ONE, FIVE = edgefault.load("locate"), edgefault.load("locate-5")
@@ -118,6 +119,12 @@ def test_meters_need_no_common_clock_rate_or_length():
         for bus, meter, start, rate_hz in zip(BUSES, waves, starts, rates_hz, strict=True)
     }
     assert FIVE.predict(records)["section"] == "16-17"
+
+
+@pytest.mark.parametrize("noise", ["pulse", "dropout"])
+def test_damaged_recordings_are_repaired_and_located(noise):
+    damaged = with_noise(waves_of(), noise, 5, np.random.default_rng(0))
+    assert FIVE.predict(by_bus(damaged))["section"] == "16-17"
 
 
 def test_phases_that_turn_the_other_way_keep_their_names():
