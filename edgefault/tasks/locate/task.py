@@ -27,6 +27,7 @@ from edgefault.train.recipe import Recipe
 
 ABLATIONS = ("M0", "M1", "M2", "M3", "M4")
 MOST_METERS = 40
+_UNCALIBRATED = {"type_temperature": 1.0, "section_temperature": 1.0, "least_fit": 0.0}
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class LocateTask(Task):
 
     feeder: Any = "ieee33"
     """A shipped feeder's name, a file, or a pandapower network."""
-    meters: list[str] = field(default_factory=list)
+    meters: list[str] = field(default_factory=list, hash=False)
     """Buses, by name. By default the substation's alone."""
     ties: str = "open"
     earthing: str = "10"
@@ -44,9 +45,9 @@ class LocateTask(Task):
     """By default the least power of two that holds a short circuit at the substation."""
     size: str = "compact"
     ablation: str = "M4"
-    layout: dict[str, Any] = field(default_factory=dict)
+    layout: dict[str, Any] = field(default_factory=dict, hash=False)
     """The feeder's data and the front end's scales, once they have been read."""
-    calibration: dict[str, float] = field(default_factory=dict)
+    calibration: dict[str, float] = field(default_factory=_UNCALIBRATED.copy, hash=False)
 
     def __post_init__(self) -> None:
         for what, value, choices in (

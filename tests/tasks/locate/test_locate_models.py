@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import edgefault
+from edgefault.api.budget import Candidate, measure
 from edgefault.deploy.interpreter import interpreter_available, run_interpreter
 from edgefault.device.elf_pipeline import ElfPipeline
 from edgefault.device.native import pipeline_files
@@ -78,6 +79,12 @@ def test_the_c_front_end_gives_the_reference_s_inputs(settings):
         (ours, seen), (theirs, facts) = front.make_inputs(record), make_inputs(task.setup.front, record)
         assert all(np.array_equal(a.ravel(), b.ravel()) for a, b in zip(ours, theirs, strict=True))
         assert all(seen[name] == getattr(facts, name) for name in seen.dtype.names)
+
+
+def test_a_budget_can_cost_a_task_that_is_not_yet_calibrated():
+    task = make_task("locate", {}).with_layout()
+    (candidate,) = {Candidate(task), Candidate(task)}
+    assert 0 < measure(candidate.specification, edgefault.load("locate").tflite)["time_ms"] < 20
 
 
 def test_another_sensor_gives_the_same_answers():
