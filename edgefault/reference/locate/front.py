@@ -12,6 +12,7 @@ GRID_POINTS = 31 * CYCLE_POINTS // 4  # what a record holds at the longest perio
 LEAD_IN_POINTS = 4
 SETTLING_POINTS = CYCLE_POINTS // 2  # for the decaying offset and the ringing
 RATIO_BITS = 8
+LEEWAY_BITS = 14  # a roughness, shifted by this, is three sigma of what white noise does to the step
 NOMINAL_PHASOR = NOMINAL_COUNTS << PHASOR_BITS
 CLIPPED_COUNTS = 32700
 ROOT_THIRD = round(3**-0.5 * (1 << dsp.COSINE_BITS))
@@ -74,9 +75,21 @@ class Meter:
         return bool(power(self.before[:3]).sum() < NOMINAL_PHASOR**2 // 4)
 
 
-def measure(front: Front, record: np.ndarray) -> Meter:
+def pooled_steps(records: list[np.ndarray]) -> list[int]:
+    """Each meter's tracked step, moved towards the mean of all by as much as its own noise explains.
+
+    The meters share the mains, so together they know its period better. One whose clock is off keeps its own.
+    """
+    steps = np.array([disturbance.tracked_step(record) for record in records])
+    healthy = np.array(records)[:, : HEALTHY_CYCLES * CYCLE_FRAMES, :3].astype(np.int64)
+    roughness = np.abs(np.diff(healthy, 2, axis=1)).sum((1, 2))
+    mean = steps[roughness > 0].sum() // max(np.count_nonzero(roughness), 1)
+    leeway = roughness >> LEEWAY_BITS
+    return (steps + np.clip(mean - steps, -leeway, leeway)).tolist()
+
+
+def measure(front: Front, record: np.ndarray, step: int) -> Meter:
     """A meter that is missing gives a record of zeros."""
-    step = disturbance.tracked_step(record)
     grid = disturbance.resample(record, step, CYCLE_POINTS, GRID_POINTS)
     grid[:, 3:] = grid[:, 3:] * front.current_gain >> RATIO_BITS
     healthy, change = disturbance.superimpose(grid, CYCLE_POINTS)

@@ -23,6 +23,7 @@ from edgefault.reference.locate.front import (
     clarke,
     measure,
     modes,
+    pooled_steps,
 )
 
 WAVE_STEPS = 32
@@ -56,7 +57,8 @@ def input_shapes(front: Front) -> dict[str, tuple[int, ...]]:
 
 def make_inputs(front: Front, record: np.ndarray) -> tuple[list[np.ndarray], Seen]:
     """`record` has the meters' channels side by side."""
-    meters = [measure(front, part) for part in np.split(record, front.meters, axis=1)]
+    parts = np.split(record, front.meters, axis=1)
+    meters = [measure(front, *pair) for pair in zip(parts, pooled_steps(parts), strict=True)]
     # A heavily loaded meter's noise would otherwise outweigh a small change at a quiet one.
     changes = [
         power(meter.changed(True)[3:]).sum() - (power(meter.before[3:]).sum() >> 17)

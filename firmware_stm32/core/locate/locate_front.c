@@ -24,6 +24,36 @@ static int32_t size_of(const ef_point *grid, uint32_t points, int first) {
     return size;
 }
 
+static int32_t roughness_of(const int16_t *record) {
+    int32_t sum = 0;
+    for (uint32_t frame = 2; frame < EF_HEALTHY_CYCLES * EF_CYCLE_FRAMES; frame++) {
+        const int16_t *volts = record + frame * LOCATE_CHANNELS;
+        for (int phase = 0; phase < 3; phase++) {
+            sum += ef_abs(volts[phase] - 2 * volts[phase - LOCATE_CHANNELS] +
+                          volts[phase - 2 * LOCATE_CHANNELS]);
+        }
+    }
+    return sum;
+}
+
+void locate_pool_steps(const int16_t *record, locate_meter *meters) {
+    int32_t leeways[LOCATE_METERS], sum = 0, count = 0;
+    for (int index = 0; index < LOCATE_METERS; index++) {
+        const int16_t *own = record + index * EF_CHANNELS;
+        int32_t roughness = roughness_of(own);
+        meters[index].step = ef_tracked_step(own, LOCATE_CHANNELS, locate_cosine);
+        leeways[index] = roughness >> LOCATE_LEEWAY_BITS;
+        if (roughness) {
+            sum += (int32_t)meters[index].step;
+            count++;
+        }
+    }
+    for (int index = 0; count && index < LOCATE_METERS; index++) {
+        int32_t step = (int32_t)meters[index].step;
+        meters[index].step = (uint32_t)(step + ef_clamp(sum / count - step, -leeways[index], leeways[index]));
+    }
+}
+
 void locate_measure(const int16_t *record, locate_meter *meter) {
     int32_t peak = 0;
     for (uint32_t frame = 0; frame < EF_RECORD_FRAMES; frame++) {
@@ -34,7 +64,6 @@ void locate_measure(const int16_t *record, locate_meter *meter) {
     }
     meter->present = peak > 0;
     meter->clipped = peak >= LOCATE_CLIPPED_COUNTS;
-    meter->step = ef_tracked_step(record, LOCATE_CHANNELS, locate_cosine);
     ef_resample(record, LOCATE_CHANNELS, meter->step, LOCATE_CYCLE_POINTS, LOCATE_GRID_POINTS, meter->change);
     for (uint32_t point = 0; point < LOCATE_GRID_POINTS; point++) {
         for (int channel = 3; channel < EF_CHANNELS; channel++) {

@@ -23,7 +23,10 @@ typedef struct {
 /* One turn in EF_CYCLE_FRAMES steps; it serves ef_trigger_start too. */
 extern const int16_t locate_cosine[EF_CYCLE_FRAMES];
 
-/* `record` points at the meter's first channel, in frames of LOCATE_CHANNELS. */
+/* Sets every meter's step: its own, moved towards the mean of all by as much as its noise explains. */
+void locate_pool_steps(const int16_t *record, locate_meter *meters);
+
+/* `record` points at the meter's first channel, in frames of LOCATE_CHANNELS. Its step must be set. */
 void locate_measure(const int16_t *record, locate_meter *meter);
 
 void locate_changed(const locate_meter *meter, bool cleared, ef_complex *phasors);

@@ -175,6 +175,7 @@ static void make_paper_channels(const locate_meter *meter, int32_t load, int8_t 
 static void survey(const int16_t *record, locate_meter *meters, locate_seen *seen) {
     int64_t most = INT64_MIN;
     *seen = (locate_seen){.complete = true, .healthy_before = true};
+    locate_pool_steps(record, meters);
     for (uint8_t index = 0; index < LOCATE_METERS; index++) {
         locate_meter *meter = &meters[index];
         locate_measure(record + index * EF_CHANNELS, meter);
