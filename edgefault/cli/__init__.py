@@ -3,24 +3,38 @@
 import importlib
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+from edgefault import __version__
 from edgefault.errors import InputError, ToolError
 
 # Each module defines `command`: a function, or a `typer.Typer` for a command with sub-commands.
 COMMANDS = [m.name.replace("_", "-") for m in pkgutil.iter_modules(__path__) if m.name != "common"]
 
 
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """From power-fault waveforms to STM32H750 firmware."""
+    if version:
+        print(f"edgefault {__version__}")
+        raise typer.Exit
+
+
 def build_app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="From power-fault waveforms to STM32H750 firmware.")(lambda: None)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # loading rich would double the time of --help
+    )
+    app.callback(invoke_without_command=True)(_options)
     for name in COMMANDS:
         command = importlib.import_module(f"edgefault.cli.{name.replace('-', '_')}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

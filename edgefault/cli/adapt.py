@@ -10,7 +10,7 @@ from edgefault.files import check_writable
 def command(
     model: common.ModelName,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Recordings of the appliance, or folders of them.")
+        list[Path], typer.Argument(metavar="PATH", help="Recordings of the appliance, or folders of them.")
     ],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The adapted model.")],
     trials: Annotated[int, typer.Option(help="Trials of each case of the trip test.")] = 3,

@@ -9,7 +9,7 @@ from edgefault.cli.device import Baud, SerialParity
 
 def command(
     model: ModelName,
-    units: Annotated[list[str], typer.Argument(metavar="UNIT...", help="Each PORT, or PORT@ADDRESS.")],
+    units: Annotated[list[str], typer.Argument(metavar="UNIT", help="Each PORT, or PORT@ADDRESS.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder an event.")
     ] = Path("events"),

@@ -23,7 +23,7 @@ SkipUnusable = Annotated[
 ]
 DataSources = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[DATA]...", help="Labelled folders, and `simulated` (the default)."),
+    typer.Argument(metavar="DATA", help="Labelled folders, and `simulated` (the default)."),
 ]
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="What the model is for, such as arc.")]
 ModelRate = Annotated[

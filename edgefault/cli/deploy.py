@@ -7,9 +7,7 @@ import typer
 import edgefault
 from edgefault.cli.common import AsJson, given, show
 
-Models = Annotated[
-    list[str], typer.Argument(metavar="MODEL...", help="Model files, or shipped models' names.")
-]
+Models = Annotated[list[str], typer.Argument(metavar="MODEL", help="Model files, or shipped models' names.")]
 
 
 def command(

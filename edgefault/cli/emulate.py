@@ -12,7 +12,7 @@ from edgefault.cli.device import status_text
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A project from `edgefault deploy`.")],
     data: Annotated[
-        list[Path] | None, typer.Argument(metavar="[DATA...]", help="Recordings to play into the ADC.")
+        list[Path] | None, typer.Argument(metavar="DATA", help="Recordings to play into the ADC.")
     ] = None,
     elf: Annotated[Path | None, typer.Option(help="The image; by default, the project's own.")] = None,
     rate: Rate = None,

@@ -15,7 +15,7 @@ def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A project from `edgefault deploy`.")],
     data: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[DATA...]", help="Recordings; by default, simulated signals."),
+        typer.Argument(metavar="DATA", help="Recordings; by default, simulated signals."),
     ] = None,
     device: Annotated[
         str, typer.Option(metavar="native|unicorn|renode|PORT", help="Where the firmware's code runs.")

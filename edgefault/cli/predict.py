@@ -10,7 +10,7 @@ from edgefault.errors import InputError
 def command(
     model: common.ModelName,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Recordings, or folders of them.")
     ] = None,
     meters: Annotated[
         list[str] | None,
