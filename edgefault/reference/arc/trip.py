@@ -23,7 +23,7 @@ from edgefault.reference import dsp
 from edgefault.reference.arc.front import Front, Tracked, count_pulses
 
 # IEC 62606 break times by test current, from a secondary source on the 2014 edition.
-SERIES_LIMITS_S = {
+SERIES_LIMITS_S: dict[int, dict[float, float]] = {
     230: {2.5: 1.0, 5: 0.5, 10: 0.25, 16: 0.15, 32: 0.12, 63: 0.12},
     120: {5: 1.0, 10: 0.4, 16: 0.28, 32: 0.14, 63: 0.14},
 }
