@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from edgefault.data.rows import Rows
+from edgefault.data.spill import Rows
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from edgefault.data.partners import in_any_case
 from edgefault.data.reading import ChannelList, read_array, read_file
 from edgefault.data.recording import Recording
 from edgefault.data.sheets import INTERVALS, LABELS, Row, identity, read_sheet, row_for, sheet_listing
+from edgefault.data.spill import Shelf
 from edgefault.data.unusable import report_unusable
 from edgefault.errors import InputError
 
@@ -59,12 +60,15 @@ def read_labelled(
     """Read a source, or a list of them: folders, labelled files, `(x, y)` pairs or `Labelled` objects.
 
     `check` raises InputError for a recording that the task cannot use. All that are unusable are listed in
-    one InputError or, with `skip_unusable`, reported and left out. `usual_label` is for files that nothing labels.
+    one InputError or, with `skip_unusable`, reported and left out. `usual_label` is for files that nothing
+    labels.
     """
-    usable, reasons = [], []
+    usable, reasons, shelf = [], [], Shelf()
     for name, load in _loaders(sources, set(), usual_label, rate_hz=rate_hz, channels=channels, scale=scale):
         try:
             item = load()
+            if item.recording.path:  # arrays are in the caller's memory already
+                item = replace(item, recording=shelf.keep(item.recording))
             if check:
                 check(item)
             usable.append(item)

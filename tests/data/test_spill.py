@@ -3,8 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from edgefault import InputError
-from edgefault.data import rows
+from edgefault.data import read_labelled, spill
 from edgefault.data.examples import Examples
 from tests.full_disk import room_for
 
@@ -16,7 +15,7 @@ def part(number):
 
 @pytest.fixture
 def little_memory(monkeypatch, tmp_path):
-    monkeypatch.setattr(rows, "MOST_BYTES_IN_MEMORY", 1 << 20)
+    monkeypatch.setattr(spill, "MOST_BYTES_IN_MEMORY", 1 << 20)
     monkeypatch.setenv("EDGEFAULT_SCRATCH", str(tmp_path))
 
 
@@ -34,8 +33,33 @@ def test_examples_beyond_memory_go_to_disk_and_leave_no_file(little_memory, tmp_
 
 
 def test_a_full_disk_is_named_with_its_remedy(little_memory):
-    with room_for(2 << 20), pytest.raises(InputError, match="EDGEFAULT_SCRATCH"):
+    with room_for(2 << 20), pytest.raises(OSError, match="EDGEFAULT_SCRATCH"):
         Examples.join(map(part, range(40)))
+
+
+def save_recordings(folder):
+    (folder / "normal").mkdir(parents=True)
+    waves = np.random.default_rng(0).normal(size=(60, 50_000))
+    for number, wave in enumerate(waves):
+        np.save(folder / "normal" / f"{number:02}.npy", wave)
+    return waves
+
+
+def test_a_folder_beyond_memory_is_read_from_disk(little_memory, tmp_path):
+    waves = save_recordings(tmp_path / "captures")
+    tracemalloc.start()
+    items = read_labelled(tmp_path / "captures", rate_hz=5000, scale=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6e6 < 24e6 == waves.nbytes
+    assert np.array_equal([np.concatenate([*item.recording.blocks("current", 777)]) for item in items], waves)
+    assert not any(item.group_given for item in items)
+
+
+def test_a_full_disk_is_never_taken_for_an_unusable_file(little_memory, tmp_path):
+    save_recordings(tmp_path / "captures")
+    with room_for(2 << 20), pytest.raises(OSError, match="EDGEFAULT_SCRATCH"):
+        read_labelled(tmp_path / "captures", rate_hz=5000, scale=1, skip_unusable=True)
 
 
 def test_an_empty_part_changes_nothing():
