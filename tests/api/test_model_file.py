@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import edgefault
 from edgefault.api import model_file
+from tests.full_disk import room_for
 
 MODEL = edgefault.load("arc")
 CONTENT = MODEL.to_bytes()
@@ -62,13 +64,21 @@ def test_an_archive_that_unpacks_too_large_is_refused(tmp_path):
         edgefault.load(tmp_path / "a.efm")
 
 
-def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError("No space left on device")
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("format1").iterdir()), ids=lambda path: path.stem
+)
+def test_a_file_of_format_1_still_means_what_it_did(path):
+    """A change that fails here needs a new format, and a way to go on reading this one."""
+    model = edgefault.load(path)
+    assert model.evaluate(effort=0.02)["accuracy"] > model.scores["accuracy"] - 0.1 > 0.6
+    signal = next(model.parity_signals(2, 0))
+    assert model.pipeline.native.run(signal) == model.reference_decisions(signal).tobytes()
 
+
+@pytest.mark.parametrize("room", [0, len(CONTENT) // 2, len(CONTENT) - 1])
+def test_a_full_disk_keeps_the_old_file(tmp_path, room):
     (tmp_path / "a.efm").write_bytes(b"old")
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="too large"), room_for(room):
         MODEL.save(tmp_path / "a.efm")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("a.efm", b"old")]
 
