@@ -10,7 +10,7 @@ from edgefault.data import Labelled, Recording
 from edgefault.progress import say
 from edgefault.report.page import Page, Section, Table, write_page
 from edgefault.report.scores import class_blocks, quantisation_blocks, tsne_blocks, words
-from edgefault.tasks.findings import Evaluation, Findings, reporter
+from edgefault.tasks.findings import Evaluation, Findings, explain, findings
 
 if TYPE_CHECKING:
     from edgefault.api.model import Model
@@ -22,11 +22,12 @@ _ORIGINS = {
     "mixed": "simulated and recorded data",
 }
 _UNITS = {"hz": "Hz", "v": "V", "a": "A", "s": "s"}
+_FACTS = {"adc_bits": "ADC bits", "anti_alias": "Anti-alias filter", "meters": "Metered buses"}
 
 
 def write_evaluation(model: "Model", run: Evaluation, sources: list[str], path: Path) -> None:
     """The run's recordings have been read already, from `sources`."""
-    found = reporter(model.task).findings(model.specification, run)
+    found = findings(run)
     sections = [
         Section("Data", [_tested_on(run, sources, found), _trained_on(model), _made_for(model)]),
         Section("Scores", [*class_blocks(run.scores, found.unit), *found.score_blocks]),
@@ -35,11 +36,14 @@ def write_evaluation(model: "Model", run: Evaluation, sources: list[str], path: 
         _quantisation(model, found),
         _tsne(run, found),
         Section("Worst mistakes", found.mistakes, found.mistakes_text),
-        _cost(model),
+        _cost(model, found.decision_s),
     ]
-    warnings = []
+    warnings = list(found.warnings)
     if not run.data.recorded:
         warnings.append("Every score here is from a simulator. Test on recordings before relying on it.")
+    counts = zip(run.scores["classes"], np.sum(run.scores["confusion"], axis=1), strict=True)
+    if untested := [words(name) for name, count in counts if not count]:
+        warnings.append(f"Not in the tested data, and so not in the accuracy: {', '.join(untested)}.")
     if again := sorted(set(sources) & set(_learnt_from(model))):
         warnings.append(
             f"The model was fitted to {', '.join(again)}. If that is this data, the scores flatter."
@@ -56,30 +60,31 @@ def write_evaluation(model: "Model", run: Evaluation, sources: list[str], path: 
 
 
 def write_prediction(model: "Model", recording: Any, answer: dict[str, Any], path: Path) -> None:
-    told = reporter(model.task).explain(model.specification, model.pipeline, recording, answer)
+    told = explain(model.pipeline, recording, answer)
     parts = list(recording.recordings.values()) if hasattr(recording, "recordings") else [recording]
-    files = Table(
-        "Read from",
-        ["Recording", "Station", "Rate", "Length", "Start", "Notes"],
-        [_described(part) for part in parts],
-        wide=True,
-    )
     page = Page(
-        recording.name,
+        Path(recording.name).name,
         [told.verdict],
         [
             *told.sections,
-            Section("Data and model", [files, _trained_on(model), _made_for(model, wide=False)]),
+            Section("Data and model", [_read_from(parts), _trained_on(model), _made_for(model, wide=False)]),
         ],
         _badges(model),
         told.tiles,
-        [answer["note"]] if answer.get("note") else [],
+        [*told.warnings, *filter(None, [answer.get("note")])],
     )
     write_page(path, page)
 
 
 def _badges(model: "Model") -> list[str]:
     return [f"Trained on {_ORIGINS[model.training['data']]}", f"{model.task} model {model.identity['hash']}"]
+
+
+def _read_from(recordings: list[Recording]) -> Table:
+    head = ["Recording", "Station", "Rate", "Length", "Start", "Notes"]
+    columns = zip(head, *map(_described, recordings), strict=True)
+    filled, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+    return Table("Read from", filled, rows, wide=True)
 
 
 def _described(recording: Recording) -> list[str]:
@@ -106,6 +111,8 @@ def _tested_on(run: Evaluation, sources: list[str], found: Findings) -> Table:
             ("Labels", ", ".join(f"{label} ({count:,})" for label, count in labels.most_common())),
             ("Sample rate", f"{rates[0]:,} to {rates[-1]:,} Hz" if rates[1:] else f"{rates[0]:,} Hz"),
         ]
+        if run.data.reading.get("skip_unusable"):
+            rows.append(("Unusable recordings", "left out of the scores, if there were any"))
         if any("simulated" in item.recording.station for item in items):
             rows.append(("Caution", "Some of these files say that they were simulated."))
     if run.data.simulated:
@@ -124,6 +131,8 @@ def _trained_on(model: "Model") -> Table:
         rows.append(("Sources", ", ".join(training["sources"])))
     if start := training.get("started_from"):
         rows.append(("Started from", f"model {start['hash']}, trained on {_ORIGINS[start['data']]}"))
+    if adapted := training.get("adapted_to"):
+        rows.append(("Adapted to", ", ".join(adapted)))
     rows += [("Seed", str(training["seed"])), ("Effort", f"{training['effort']:g}")]
     return Table("Trained on", [], [*rows, ("Model hash", model.identity["hash"])])
 
@@ -141,9 +150,7 @@ def _made_for(model: "Model", *, wide: bool = True) -> Table:
             else f"{value:,g}"
         )
         if value:
-            facts.setdefault(
-                words(name).capitalize().replace("Adc", "ADC").replace("Anti a", "Anti-a"), []
-            ).append(f"{text} {unit}".strip())
+            facts.setdefault(_FACTS.get(name, words(name).capitalize()), []).append(f"{text} {unit}".strip())
     values = [", ".join(texts) for texts in facts.values()]
     if wide:
         return Table("Made for", list(facts), [values], wide=True)
@@ -159,32 +166,25 @@ def _quantisation(model: "Model", found: Findings) -> Section:
     scores = [model.specification.score(each, found.examples) for each in outputs]
     return Section(
         "Float against int8",
-        quantisation_blocks(scores, [each[0] for each in outputs], found.truth, found.unit),
-        "The pruned float network, and the int8 one that quantisation-aware training made of it. "
-        "Every other figure on this page is the int8 network's.",
+        quantisation_blocks(scores, outputs, found.choice, found.unit),
+        "The pruned float network, and the int8 one that quantisation-aware training made of it, on the "
+        f"same {len(found.examples):,} {found.unit}. Every other figure on this page is the int8 network's.",
     )
 
 
 def _tsne(run: Evaluation, found: Findings) -> Section:
     say("Laying out the t-SNE")
-    count = max(round(_TSNE_POINTS * min(run.effort, 4)), 150)
-    rows = np.random.default_rng(run.seed).permutation(len(found.truth))[:count]
-    classes = [words(name) for name in run.scores["classes"]]
-    colourings = {"By true class": np.array(classes, object)[found.truth], **found.colourings}
-    blocks = tsne_blocks(
-        found.embeddings[rows],
-        {title: names[rows] for title, names in colourings.items()},
-        classes,
-        found.wrong[rows],
-    )
+    count = max(round(_TSNE_POINTS * min(run.effort, 4)), 300)
+    rows = np.random.default_rng(run.seed).permutation(len(found.examples))[:count]
+    blocks = tsne_blocks(found.views, rows)
     text = (
-        f"The network's embeddings of {len(rows):,} {found.unit}, drawn at random. Neighbours look alike to "
+        f"How the network sees {len(rows):,} {found.unit}, drawn at random. Neighbours look alike to "
         "the network; the distances between clusters mean little."
     )
     return Section("t-SNE", blocks, text if blocks else f"There are too few different {found.unit} to draw.")
 
 
-def _cost(model: "Model") -> Section:
+def _cost(model: "Model", decision_s: float | None) -> Section:
     from edgefault.api.budget import measure
     from edgefault.deploy.limits import FLASH_BYTES
     from edgefault.device.board import CPU_HZ
@@ -207,15 +207,20 @@ def _cost(model: "Model") -> Section:
     whole = [
         ("Instructions, counted", int(cost["instructions"])),
         ("Time, estimated", f"{cost['time_ms']:.3g} ms"),
-        ("Flash", _kilobytes(cost["flash_bytes"])),
+        ("Flash", f"{_kilobytes(cost['flash_bytes'])} of {FLASH_BYTES // 1024} KB"),
         ("RAM, with the stack", _kilobytes(cost["ram_bytes"])),
     ]
+    if decision_s:
+        load = cost["time_ms"] / 1000 / decision_s
+        whole.insert(
+            2, ("CPU load, estimated", f"{load:.0%}, with a decision every {1000 * decision_s:.3g} ms")
+        )
     return Section(
         "Cost on the chip",
         [Table("Front end, network and decision", [], whole), *blocks],
-        "The worst of a few decisions, counted on an emulated Cortex-M7. The time assumes one instruction a "
-        f"cycle at {CPU_HZ / 1e6:g} MHz; it was not measured on a chip. The application around the model is "
-        "not included: edgefault profile gives that.",
+        "For one decision, the worst of a few, counted on an emulated Cortex-M7. The time assumes one "
+        f"instruction a cycle at {CPU_HZ / 1e6:g} MHz; it was not measured on a chip. The application around "
+        "the model is not included: edgefault profile gives that.",
     )
 
 

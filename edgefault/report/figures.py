@@ -20,7 +20,7 @@ _GAP_PX, _MOST_POINTS = 26, 4000
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
-    style = {"gridcolor": "#edf0f4", "zerolinecolor": "#d5dbe2", "automargin": True}
+    style = {"gridcolor": "#edf0f4", "zerolinecolor": "#d5dbe2", "automargin": True, "ticklabelstandoff": 4}
     return {"title": {"text": title, "standoff": 8}, **style, **more}
 
 
@@ -70,8 +70,15 @@ def stacked(
     total_px = sum(panel.height_px + _GAP_PX for panel in panels)
     layout: dict[str, Any] = {
         "xaxis": axis(x_title, anchor=f"y{len(panels)}" if panels[1:] else "y", zeroline=False),
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "middle"},
-        "margin": {"t": 14, "b": 44, "l": 48, "r": 10},
+        "legend": {
+            "orientation": "h",
+            "x": 1,
+            "xanchor": "right",
+            "y": 1,
+            "yanchor": "top",
+            "bgcolor": "#fff0",
+        },
+        "margin": {"t": 18, "b": 44, "l": 48, "r": 10},
         "annotations": [],
         "shapes": list(more.pop("shapes", [])),
     }
@@ -81,23 +88,20 @@ def stacked(
         bottom = max(top - panel.height_px / total_px, 0)
         suffix = str(number) if number > 1 else ""
         layout[f"yaxis{suffix}"] = axis(domain=[bottom, top], **(panel.y_axis or {}))
-        layout["annotations"].append(_label(panel.title, 0, top, "paper", "bottom"))
+        layout["annotations"].append(_label(panel.title, 0, top, "paper"))
         traces += [{**trace, "yaxis": f"y{suffix}"} for trace in panel.traces]
         top = bottom
     for name, x in (marks or {}).items():
-        first = 1 - _GAP_PX / total_px
         dashes = {"color": INK, "width": 1, "dash": "dot"}
         layout["shapes"].append(
-            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": first, "yref": "paper", "line": dashes}
+            {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": dashes}
         )
-        layout["annotations"].append(
-            _label(name, x, first, "x", "top") | {"bgcolor": "#ffffffd0", "xshift": 2}
-        )
+        layout["annotations"].append(_label(name, x, 1, "x") | {"xanchor": "center"})
     return plot(traces, total_px + 58, **layout | more)
 
 
-def _label(text: str, x: float, y: float, x_reference: str, y_anchor: str) -> dict[str, Any]:
-    place = {"x": x, "y": y, "xref": x_reference, "yref": "paper", "xanchor": "left", "yanchor": y_anchor}
+def _label(text: str, x: float, y: float, x_reference: str) -> dict[str, Any]:
+    place = {"x": x, "y": y, "xref": x_reference, "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
     return {"text": text, "showarrow": False, **place}
 
 
@@ -111,6 +115,17 @@ def three_phase(x: np.ndarray, values: np.ndarray, units: Sequence[str], height_
         ]
         panels.append(Panel(f"{name} ({unit})", traces, height_px))
     return panels
+
+
+def rms_change(x: np.ndarray, currents: np.ndarray, cycle: int, unit: str, height_px: int = 80) -> Panel:
+    """Each phase's RMS over the last `cycle` samples, less its first. It shows what a load current hides."""
+    sums = np.cumsum(np.square(np.nan_to_num(currents), dtype=float), axis=0)
+    rms = np.sqrt((sums[cycle:] - sums[:-cycle]) / cycle)
+    traces = [
+        line(x[cycle:], change, phase, colour, legendgroup=phase)
+        for change, phase, colour in zip((rms - rms[:1]).T, "ABC", COLOURS, strict=False)
+    ]
+    return Panel(f"Change in RMS current ({unit})", traces, height_px)
 
 
 def confusion(counts: np.ndarray, classes: Sequence[str]) -> Plot:
@@ -193,7 +208,8 @@ def clusters(spots: np.ndarray, names: np.ndarray, order: Sequence[str], wrong: 
         "itemsizing": "constant",
         "font": {"size": 11},
     }
-    height_px = 420 + 7 * len(traces)  # the legend's rows must not squeeze the points
+    columns = max(480 // (45 + 6 * max(len(trace["name"]) for trace in traces)), 1)
+    height_px = 400 + 19 * min(-(-len(traces) // columns), 20)  # the legend must not squeeze the points
     return plot(
         traces, height_px, xaxis={"visible": False}, yaxis={"visible": False}, showlegend=True, legend=below
     )
@@ -229,9 +245,20 @@ def bars(
             ticktext=list(names),
             showgrid=False,
             zeroline=False,
-            ticklabelstandoff=6,
         ),
     )
+
+
+def histogram(
+    named: Mapping[str, tuple[np.ndarray, str]], x_title: str, y_title: str, height_px: int
+) -> Plot:
+    """Each name has its whole numbers, from zero, and its colour."""
+    traces = [
+        {"type": "bar", "name": name, "y": np.bincount(counts) / len(counts), "marker": {"color": colour}}
+        for name, (counts, colour) in named.items()
+    ]
+    y_axis = axis(y_title, tickformat=".0%", hoverformat=".1%")
+    return plot(traces, height_px, xaxis=axis(x_title, zeroline=False), yaxis=y_axis, showlegend=True)
 
 
 def heatmap(x: np.ndarray, names: Sequence[str], rows: np.ndarray, **colouring: Any) -> Trace:

@@ -146,7 +146,7 @@ def _route(places: np.ndarray, line: Line) -> np.ndarray:
         aside = 0.67 * (not rise and not (middle % 1).any())  # through a bus, it would seem to join it
         first, second = np.array([[start[0] + aside, end[0] + aside], [middle[1] + rise] * 2]).T
         weights = [(1 - along) ** 3, 3 * along * (1 - along) ** 2, 3 * along**2 * (1 - along), along**3]
-        return sum(weight * point for weight, point in zip(weights, (start, first, second, end), strict=True))
+        return np.hstack(weights) @ np.array([start, first, second, end])
     return np.array([start, end] if start[1] == end[1] else [start, [start[0] + _SLANT, end[1]], end])
 
 
@@ -180,7 +180,7 @@ def _key(name: str, **look: object) -> Trace:
     return {"type": "scatter", "mode": "lines", "x": [None], "y": [None], "name": name, **look}
 
 
-def _marks(spots: np.ndarray, marker: dict[str, object], text_position: str | list[str]) -> Trace:
+def _marks(spots: np.ndarray, marker: Mapping[str, object], text_position: str | list[str]) -> Trace:
     return {
         "type": "scatter",
         "mode": "markers+text",

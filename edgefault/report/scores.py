@@ -1,6 +1,7 @@
 """The parts of an evaluation's page that are alike for every task."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,38 @@ _LEAST_FOR_TSNE = 5
 _MOST_DOTS = 1500
 
 
+@dataclass(frozen=True)
+class Choice:
+    """The output on which the float and int8 networks are compared, row by row."""
+
+    noun: str
+    output: int
+    truth: np.ndarray
+    """Below zero where it is not known."""
+
+
+@dataclass(frozen=True)
+class View:
+    """One t-SNE plot. Views that share `embeddings` share a layout."""
+
+    title: str
+    embeddings: np.ndarray
+    names: np.ndarray
+    order: Sequence[str]
+    """Of the names, in the legend."""
+    wrong: np.ndarray
+
+
 def words(name: str) -> str:
-    """One of our own snake_case names, for reading."""
-    return name.replace("_", " ").replace("macro f1", "macro F1").replace("top3", "top-3")
+    """A snake_case name, for reading."""
+    return name.replace("_", " ")
+
+
+def class_view(
+    title: str, embeddings: np.ndarray, classes: Sequence[str], labels: np.ndarray, wrong: np.ndarray
+) -> View:
+    names = [words(name) for name in classes]
+    return View(title, embeddings, np.array(names, object)[labels], names, wrong)
 
 
 def share(value: float | None, *, is_fault: bool = False) -> Share | None:
@@ -43,9 +73,9 @@ def class_blocks(scores: Mapping[str, Any], unit: str) -> list[Block]:
 
 
 def quantisation_blocks(
-    scores: Sequence[Mapping[str, Any]], logits: Sequence[np.ndarray], truth: np.ndarray, unit: str
+    scores: Sequence[Mapping[str, Any]], outputs: Sequence[list[np.ndarray]], choice: Choice, unit: str
 ) -> list[Block]:
-    """`scores` and `logits` are the float network's, then the int8 one's, on the same examples."""
+    """`scores` and `outputs` are the float network's, then the int8 one's, on the same examples."""
     floating, exact = scores
     names = [
         name
@@ -54,23 +84,32 @@ def quantisation_blocks(
     ]
     rows = [
         [
-            words(name).capitalize().replace("f1", "F1"),
+            words(name)
+            .capitalize()
+            .replace("f1", "F1")
+            .replace("Top3", "Top-3")
+            .replace("Group", "Incident"),
             percent(floating[name]),
             percent(exact[name]),
             f"{100 * (exact[name] - floating[name]):+.2f}",
         ]
         for name in names
     ]
+    is_known = choice.truth >= 0
+    logits, truth = [each[choice.output][is_known] for each in outputs], choice.truth[is_known]
     differ = logits[0].argmax(axis=1) != logits[1].argmax(axis=1)
     is_true = np.eye(logits[0].shape[1], dtype=bool)[truth]
     x, y = (each[is_true] - np.where(is_true, -np.inf, each).max(axis=1) for each in logits)
     alike = np.random.default_rng(0).permutation(np.flatnonzero(~differ))[:_MOST_DOTS]
-    span = np.array([x.min(), x.max()])
+    apart = np.flatnonzero(differ)[:_MOST_DOTS]
+    span = np.array([min(x.min(), 0), max(x.max(), 0)])
     traces = [
         figures.line(span, span, "equal", figures.GREY, hoverinfo="skip"),
-        figures.dots(x[alike], y[alike], "same class", {"color": figures.BLUE, "size": 4, "opacity": 0.45}),
         figures.dots(
-            x[differ][:_MOST_DOTS], y[differ][:_MOST_DOTS], "another class", {"color": figures.RED, "size": 6}
+            x[alike], y[alike], f"same {choice.noun}", {"color": figures.BLUE, "size": 4, "opacity": 0.45}
+        ),
+        figures.dots(
+            x[apart], y[apart], f"another {choice.noun}", {"color": figures.RED, "size": 4, "opacity": 0.7}
         ),
     ]
     return [
@@ -78,32 +117,33 @@ def quantisation_blocks(
             "Scores",
             ["", "Float", "Int8", "Change, in points"],
             rows,
-            f"The two networks choose different classes for {int(differ.sum()):,} of {len(truth):,} {unit}.",
+            f"The two choose a different {choice.noun} for {int(differ.sum()):,} of {len(truth):,} {unit}.",
         ),
         Figure(
-            "The true class's lead over the next, in logits",
+            f"The true {choice.noun}'s lead over the next, in logits",
             figures.plot(traces, 320, xaxis=figures.axis("Float"), yaxis=figures.axis("Int8")),
-            "Above zero, the answer is right. On the diagonal, the two networks agree.",
+            "Above zero, the network is right. On the diagonal, the two agree.",
         ),
     ]
 
 
-def tsne_blocks(
-    embeddings: np.ndarray, colourings: Mapping[str, np.ndarray], classes: Sequence[str], wrong: np.ndarray
-) -> list[Block]:
-    """None if there is too little to draw. A colouring gives each row a name."""
+def tsne_blocks(views: Sequence[View], rows: np.ndarray) -> list[Block]:
+    """Of those rows. A view with too little to draw is left out."""
     from sklearn.manifold import TSNE
 
-    if len(np.unique(embeddings, axis=0)) < _LEAST_FOR_TSNE:
-        return []
-    tsne = TSNE(perplexity=min(30, (len(embeddings) - 1) / 3), max_iter=500, random_state=0)
-    spots = tsne.fit_transform(embeddings.astype(np.float32)).round(2)
-    blocks: list[Block] = []
-    for title, names in colourings.items():
-        order = (
-            list(classes)
-            if set(names) <= set(classes)
-            else sorted(set(names), key=lambda n: (len(n) * n[:1].isdigit(), n))
+    tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=500, random_state=0)
+    shared = {id(view.embeddings): view.embeddings[rows].astype(np.float32) for view in views}
+    spots = {
+        key: tsne.fit_transform(values).round(2)
+        for key, values in shared.items()
+        if len(np.unique(values, axis=0)) >= _LEAST_FOR_TSNE
+    }
+    return [
+        Figure(
+            view.title,
+            figures.clusters(spots[id(view.embeddings)], view.names[rows], view.order, view.wrong[rows]),
+            wide=len(views) == 1,
         )
-        blocks.append(Figure(title, figures.clusters(spots, names, order, wrong), wide=len(colourings) == 1))
-    return blocks
+        for view in views
+        if id(view.embeddings) in spots
+    ]

@@ -1,6 +1,6 @@
 """Convex hulls and points in three dimensions, which the reader can turn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,25 @@ def space(traces: Sequence[Trace], titles: Sequence[str], height_px: int) -> Plo
         }
         for letter, title in zip("xyz", titles, strict=True)
     }
-    camera = {"eye": {"x": 1.32, "y": -1.32, "z": 0.5}, "center": {"x": 0, "y": 0, "z": -0.22}}
+    camera = {"eye": {"x": 1.4, "y": -1.4, "z": 0.45}, "center": {"x": 0, "y": 0, "z": -0.13}}
     return plot(traces, height_px, scene={**axes, "aspectmode": "cube", "camera": camera})
+
+
+def menu(choices: Mapping[str, Sequence[Trace]], first: int) -> dict[str, Any]:
+    """A drop-down list. Each choice has the clouds that replace the traces from number `first` on."""
+    buttons = [
+        {
+            "label": name,
+            "method": "restyle",
+            "args": [
+                {key: [each[key] for each in clouds] for key in ("x", "y", "z", "hovertext")}
+                | {"marker.size": [each["marker"]["size"] for each in clouds]},
+                list(range(first, first + len(clouds))),
+            ],
+        }
+        for name, clouds in choices.items()
+    ]
+    return {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1, "yanchor": "top", "bgcolor": "#fff"}
 
 
 def _columns(names: str, rows: np.ndarray) -> dict[str, list[float]]:

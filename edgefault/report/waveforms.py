@@ -60,19 +60,22 @@ def _rows(channel: Channel, start: int, stop: int, width: int) -> Iterator[np.nd
         yield np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
 
 
-def envelope(recording: Recording, channel: Channel) -> tuple[np.ndarray, np.ndarray]:
-    """Times and values, few enough to draw."""
-    if recording.samples <= _POINTS:
-        samples, values = np.arange(recording.samples), channel.values()
+def envelope(
+    recording: Recording, channel: Channel, span: slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times and values of a span of samples, few enough to draw."""
+    start, stop, _ = span.indices(recording.samples)
+    if stop - start <= _POINTS:
+        samples, values = np.arange(start, stop), channel.values(start, stop)
     else:
         # Dropping samples would hide the very spikes that one looks for.
-        width = math.ceil(2 * recording.samples / _POINTS)
+        width = math.ceil(2 * (stop - start) / _POINTS)
         extremes = [
             np.column_stack([np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)])
-            for rows in _rows(channel, 0, recording.samples, width)
+            for rows in _rows(channel, start, stop, width)
         ]
         values = np.concatenate(extremes).ravel()
-        samples = np.minimum(np.arange(len(values)) * width // 2, recording.samples - 1)
+        samples = np.minimum(start + np.arange(len(values)) * width // 2, stop - 1)
     return _times_s(recording, samples), values
 
 

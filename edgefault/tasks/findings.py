@@ -1,14 +1,15 @@
-"""What a task gives to its reports. Each task's `report.py` is a `Reporter`."""
+"""What a task gives to its reports: `findings` in its `report.py`, and `explain` in its `report_event.py`."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from edgefault.data.examples import Examples
 from edgefault.report.page import Block, Figure, Section
+from edgefault.report.scores import Choice, View
 from edgefault.tasks.task import Data, Pipeline
 
 MOST_MISTAKES = 6
@@ -41,13 +42,14 @@ class Findings:
     mistakes_text: str
 
     examples: Examples
-    """Those that the float network is to be tried on. The rest has a row for each."""
+    """Those that the float network is to be tried on. The next three have a row for each."""
     outputs: list[np.ndarray]
-    truth: np.ndarray
-    wrong: np.ndarray
-    embeddings: np.ndarray
-    colourings: Mapping[str, np.ndarray]
-    """Ways to name the rows in the t-SNE, beside their classes."""
+    choice: Choice
+    views: Sequence[View]
+
+    warnings: Sequence[str] = ()
+    decision_s: float | None = None
+    """The time between decisions, if they come steadily."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,15 @@ class Explanation:
     verdict: str
     tiles: Sequence[tuple[str, str]]
     sections: Sequence[Section]
+    warnings: Sequence[str] = ()
 
 
-class Reporter(Protocol):
-    def findings(self, task: Any, run: Evaluation) -> Findings: ...
-
-    def explain(self, task: Any, pipeline: Pipeline, recording: Any, answer: dict[str, Any]) -> Explanation:
-        """`recording` is from the task's `read`, and `answer` from its `predict`."""
+def findings(run: Evaluation) -> Findings:
+    module = importlib.import_module(f"edgefault.tasks.{run.pipeline.task}.report")
+    return module.findings(run.pipeline.specification, run)
 
 
-def reporter(task: str) -> Reporter:
-    return importlib.import_module(f"edgefault.tasks.{task}.report")
+def explain(pipeline: Pipeline, recording: Any, answer: dict[str, Any]) -> Explanation:
+    """`recording` is from the task's `read`, and `answer` from its `predict`."""
+    module = importlib.import_module(f"edgefault.tasks.{pipeline.task}.report_event")
+    return module.explain(pipeline.specification, pipeline, recording, answer)

@@ -109,11 +109,15 @@ def test_a_locate_evaluation_of_simulated_events(browser, models, tmp_path):
 )
 def test_a_prediction_is_explained(browser, models, tmp_path, task, plots, wanted):
     _, files = labelled(task, tmp_path, 2, lambda row: {})
-    page = tmp_path / "event.html"
-    answer = models[task].predict(files[1], report=page)
-    assert answer == models[task].predict(files[1])
-    _, drawn = looked_at(browser, page, plots)
-    assert texts(browser, "h1") == [str(files[1])] == [browser.run("document.title")]
+    sheet = files[1].with_name("labels.csv")
+    sheet.write_text(sheet.read_text().replace(files[1].stem, TAG))
+    for part in files[1].parent.glob(f"{files[1].stem}.*"):
+        part.rename(part.with_stem(TAG))
+    file, page = files[1].with_stem(TAG), tmp_path / "event.html"
+    answer = models[task].predict(file, report=page)
+    assert answer == models[task].predict(file)
+    text, drawn = looked_at(browser, page, plots)
+    assert texts(browser, "h1") == [file.name] == [browser.run("document.title")] and str(file) in text
     assert texts(browser, ".tile b")[0] == answer["label"].replace("_", " ")
     assert wanted in drawn
 

@@ -37,7 +37,7 @@ def test_a_simulated_fault_is_drawn_from_the_record_that_was_scored():
     model = edgefault.load("locate")
     run, task = evaluated(model), model.specification
     _, plot = locate_report._simulated(task, run).draw(41)
-    record = task.setup.digitise(np.column_stack([trace["y"] for trace in plot["data"]]))
+    record = task.setup.digitise(np.column_stack([trace["y"] for trace in plot["data"][:6]]))
     assert np.array_equal(model.network_inputs(record)[0][0], run.pipeline.scored.inputs[0][41])
 
 
@@ -47,7 +47,7 @@ def test_a_recorded_event_with_a_wrong_label_is_the_worst_mistake(tmp_path):
     for sheet in (tmp_path / "event_00001").glob("labels.csv"):
         sheet.write_text(sheet.read_text().replace(",normal,", ",three_phase,"))
     found = locate_report.findings(model.specification, evaluated(model, tmp_path))
-    assert found.wrong.tolist() == [True, False, False]
+    assert found.views[0].wrong.tolist() == [True, False, False]
     assert found.mistakes[0].title == "Three phase, answered normal"
     assert "event_00001" in found.mistakes[0].caption
 

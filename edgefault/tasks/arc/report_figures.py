@@ -1,16 +1,19 @@
 """The plots that only an arc report has: a window, prototypes, hulls and trip times."""
 
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from edgefault.data import Recording
 from edgefault.reference.arc.front import Front
-from edgefault.reference.arc.score import POINTS, inside, points
+from edgefault.reference.arc.score import POINTS, arc_points, inside, points
 from edgefault.reference.arc.trip import PARALLEL_LIMITS_HALF_CYCLES, SERIES_LIMITS_S
 from edgefault.report import figures, space
 from edgefault.report.page import Figure, Plot, Section, Table
 from edgefault.report.scores import words
+from edgefault.tasks.arc import recordings
 from edgefault.tasks.arc.prototypes import nearest
 from edgefault.tasks.arc.task import ArcTask
 
@@ -26,10 +29,21 @@ _KINDS = {
 
 def shade(start: float, end: float) -> dict[str, Any]:
     place = {"x0": start, "x1": end, "y0": 0, "y1": 1, "yref": "paper"}
-    return {"type": "rect", "fillcolor": "#f0c44340", "line": {"width": 0}, "layer": "below", **place}
+    return {"type": "rect", "fillcolor": "#f0c44330", "line": {"width": 0}, "layer": "below", **place}
 
 
-def window(front: Front, samples: np.ndarray, end: int, colour: str) -> Plot:
+def around(front: Front, recording: Recording, end: int) -> tuple[np.ndarray, int]:
+    """The samples that `window` draws, and where `end` is in them. The whole may last hours."""
+    start, kept, passed = max(end - 2 * front.window_samples, 0), [], 0
+    stop = end + front.window_samples
+    for piece in recordings.sample(front, recording):
+        kept.append(piece[max(start - passed, 0) : stop - passed].copy())
+        if (passed := passed + len(piece)) >= stop:
+            break
+    return np.concatenate(kept), end - start
+
+
+def window(front: Front, samples: np.ndarray, end: int, colour: str = figures.BLUE) -> Plot:
     """The window that ends at sample `end`, between a little of what came before and after."""
     length = front.window_samples
     shown = np.arange(max(end - 2 * length, 0), min(end + length // 2, len(samples)))
@@ -69,54 +83,106 @@ def nearest_prototypes(task: ArcTask, embedding: np.ndarray) -> Figure:
     return Figure("The nearest prototypes of each class", plot, caption)
 
 
-def hulls(task: ArcTask, embedding: np.ndarray | None = None) -> Figure:
-    """With every prototype's points, or with those of one window."""
-    traces = [
-        trace
-        for name, colour in COLOURS.items()
-        for trace in space.hull(np.array(task.hulls[name]), f"{name} hull", colour)
-    ]
-    caption = (
-        f"Drag to turn it. An embedding is {POINTS} points, each with a value from the time, spectrum and "
-        "rate branches. The arc region is the arc hull less the normal one. "
+def _in_space(task: ArcTask, clouds: list[figures.Trace], height_px: int) -> Plot:
+    hulls = (
+        space.hull(np.array(task.hulls[name]), f"{name} hull", colour) for name, colour in COLOURS.items()
     )
-    if embedding is None:
-        for name, loads in _prototypes(task).items():
-            spots = points(np.array(list(loads.values()))).reshape(-1, 3)
-            texts = [f"{words(load)}, {name}" for load in loads for _ in range(POINTS)]
-            traces.append(
-                space.cloud(spots, f"{name} prototypes", {"size": 2.5, "color": COLOURS[name]}, texts)
-            )
-    else:
-        spots, planes = points(embedding), task.hulls["planes"]
-        in_arc, in_normal = (inside(np.array(planes[name]), spots) for name in ("arc", "normal"))
-        is_arc = in_arc & ~in_normal
+    return space.space(
+        [*chain(*hulls), *clouds], ["Time branch", "Spectrum branch", "Rate branch"], height_px
+    )
+
+
+def _about_hulls(task: ArcTask) -> str:
+    use = (
+        "The number of points in it gives a window's score."
+        if task.decision == "hull"
+        else "This model scores by its network's logits, so the hulls only illustrate."
+    )
+    return (
+        f"A window's embedding is {POINTS} points, each with a value from the time, spectrum and rate "
+        f"branches. The arc region is the arc hull less the normal one. {use}"
+    )
+
+
+def _planes(task: ArcTask) -> list[np.ndarray]:
+    return [np.array(task.hulls["planes"][name]) for name in ("arc", "normal")]
+
+
+def window_in_hulls(task: ArcTask, embedding: np.ndarray) -> Figure:
+    spots = points(embedding)
+    in_arc, in_normal = (inside(planes, spots) for planes in _planes(task))
+    is_arc = in_arc & ~in_normal
+    clouds = [
+        space.cloud(
+            spots[rows], name, {"size": 4, "color": colour}, [f"point {n + 1}" for n in np.flatnonzero(rows)]
+        )
         for name, rows, colour in (
-            ("in the arc region", is_arc, "#a82a08"),
+            ("in the arc region", is_arc, "#d01800"),
             ("elsewhere", ~is_arc, figures.INK),
-        ):
-            texts = [f"point {index + 1}" for index in np.flatnonzero(rows)]
-            traces.append(space.cloud(spots[rows], f"points {name}", {"size": 4, "color": colour}, texts))
-        caption += f"It holds {is_arc.sum()} of this window's points. "
-    if task.decision == "hull":
-        caption += "The number of points in it gives a window's score."
-    else:
-        caption += "This model scores by its network's logits, so the hulls only illustrate."
-    plot = space.space(traces, ["Time branch", "Spectrum branch", "Rate branch"], 560)
-    return Figure("The embedding space", plot, caption, wide=True)
+        )
+    ]
+    return Figure(
+        f"{is_arc.sum()} of its {POINTS} points are in the arc region",
+        _in_space(task, clouds, 500),
+        f"Drag to turn it. {_about_hulls(task)}",
+        wide=True,
+    )
+
+
+def hulls(task: ArcTask, embeddings: np.ndarray, labels: np.ndarray) -> Section:
+    """The prototypes among the hulls, and how well the arc region tells these windows' classes apart."""
+    prototypes = _prototypes(task)
+
+    def clouds(loads: list[str], size: float) -> list[figures.Trace]:
+        traces = []
+        for name, colour in COLOURS.items():
+            known = [load for load in loads if load in prototypes[name]]
+            spots = np.reshape([points(np.array(prototypes[name][load])) for load in known], (-1, 3))
+            texts = [f"{words(load)}, {name}" for load in known for _ in range(POINTS)]
+            traces.append(space.cloud(spots, f"{name} prototypes", {"size": size, "color": colour}, texts))
+        return traces
+
+    loads = sorted({*prototypes["normal"], *prototypes["arc"]})
+    choices = {"All loads": clouds(loads, 2)} | {words(load): clouds([load], 4) for load in loads}
+    plot = _in_space(task, choices["All loads"], 480)
+    plot["layout"]["updatemenus"] = [space.menu(choices, len(plot["data"]) - len(COLOURS))]
+    arc_planes, normal_planes = _planes(task)
+    pieces = np.array_split(embeddings, len(embeddings) // 2000 + 1)  # each point meets each face at once
+    counts = np.concatenate([arc_points(arc_planes, normal_planes, piece) for piece in pieces])
+    by_class = {
+        name: (counts[labels == number], colour)
+        for number, (name, colour) in enumerate(COLOURS.items())
+        if number in labels
+    }
+    spread = figures.histogram(
+        by_class, f"Points in the arc region, of {POINTS}", "Share of the windows", 480
+    )
+    blocks = [
+        Figure("The embedding space", plot, "Drag to turn it. A prototype is one load's mean embedding."),
+        Figure(
+            "The tested windows",
+            spread,
+            "The less the classes overlap here, the better the hulls tell them apart.",
+        ),
+    ]
+    return Section("Hulls and prototypes", blocks, _about_hulls(task))
 
 
 def trip_times(task: ArcTask, result: dict[str, Any]) -> Section:
     """From a trip test's result."""
     cases = result["cases"]
     series = _against_limits(
-        [case for case in cases if case["kind"] != "parallel"], SERIES_LIMITS_S[task.mains_v], "trip_s"
+        [case for case in cases if case["kind"] != "parallel"],
+        SERIES_LIMITS_S[task.mains_v],
+        "trip_s",
+        "Seconds to the trip decision",
     )
-    series["layout"]["yaxis"] = figures.axis("Seconds to the trip decision", rangemode="tozero")
     parallel = _against_limits(
-        [case for case in cases if case["kind"] == "parallel"], PARALLEL_LIMITS_HALF_CYCLES, "half_cycles"
+        [case for case in cases if case["kind"] == "parallel"],
+        PARALLEL_LIMITS_HALF_CYCLES,
+        "half_cycles",
+        "Arcing half cycles before the trip",
     )
-    parallel["layout"]["yaxis"] = figures.axis("Arcing half cycles before the trip", rangemode="tozero")
     blocks: list[Figure | Table] = [
         Figure(f"Series arcs at {task.mains_v} V", series),
         Figure("Parallel arcs", parallel),
@@ -152,8 +218,8 @@ def _seconds(value: float | None) -> str:
     return "none" if value is None else f"{value:.3f} s"
 
 
-def _against_limits(cases: list[dict[str, Any]], limits: dict[Any, Any], key: str) -> Plot:
-    """A case that never tripped is drawn above the limits."""
+def _against_limits(cases: list[dict[str, Any]], limits: Mapping[Any, float], key: str, y_title: str) -> Plot:
+    """A case that never tripped is drawn above the scale."""
     # The limits are joined by straight lines, which a logarithmic axis bends.
     amperes = np.union1d(np.geomspace(min(limits), max(limits), 80), list(limits))
     curve = np.interp(amperes, list(limits), list(limits.values()))
@@ -169,7 +235,7 @@ def _against_limits(cases: list[dict[str, Any]], limits: dict[Any, Any], key: st
             fillcolor="#179a7812",
         )
     ]
-    groups = [
+    groups: list[tuple[str, list[dict[str, Any]], dict[str, Any]]] = [
         (
             name,
             [case for case in cases if case["kind"] == kind and case["passed"]],
@@ -182,9 +248,10 @@ def _against_limits(cases: list[dict[str, Any]], limits: dict[Any, Any], key: st
     for name, symbol, has_tripped in (("late or early", "x", True), ("no trip", "triangle-up", False)):
         failed = [c for c in cases if not c["passed"] and (c["trip_s"] is not None) == has_tripped]
         groups.append((name, failed, {"symbol": symbol, "color": figures.RED}))
+    highest = max([curve.max(), *(case[key] for case in cases if case["trip_s"] is not None)])
     for name, chosen, marker in groups:
         if chosen:
-            y = [1.2 * curve.max() if case["trip_s"] is None else case[key] for case in chosen]
+            y = [1.2 * highest if case["trip_s"] is None else case[key] for case in chosen]
             texts = [
                 f"{words(case['load'])}, {case['current_a']:g} A: {_seconds(case['trip_s'])}"
                 for case in chosen
@@ -195,6 +262,9 @@ def _against_limits(cases: list[dict[str, Any]], limits: dict[Any, Any], key: st
                     [case["current_a"] for case in chosen], y, name, marker, hovertext=texts, hoverinfo="text"
                 )
             )
-    return figures.plot(
-        traces, 360, xaxis=figures.axis("Test current (A)", type="log", tickvals=list(limits))
-    )
+    y_axis = figures.axis(y_title, rangemode="tozero")
+    if any(case["trip_s"] is None for case in cases):
+        ticks = np.linspace(0, highest, 5)
+        y_axis |= {"tickvals": [*ticks, 1.2 * highest], "ticktext": [*(f"{y:.3g}" for y in ticks), "no trip"]}
+    x_axis = figures.axis("Test current (A)", type="log", tickvals=list(limits))
+    return figures.plot(traces, 360, xaxis=x_axis, yaxis=y_axis)

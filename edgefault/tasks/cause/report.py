@@ -1,31 +1,26 @@
-"""What the cause task's reports show."""
+"""What the page of a cause model's evaluation shows."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from edgefault import progress
-from edgefault.data import Recording
 from edgefault.data.examples import Examples
 from edgefault.errors import InputError
-from edgefault.reference.cause.window import CYCLES, CYCLES_BEFORE, POINTS, Window, window_of
+from edgefault.reference.cause.window import window_of
 from edgefault.reference.disturbance import CYCLE_FRAMES
 from edgefault.report import figures
-from edgefault.report.figures import Panel
-from edgefault.report.page import Block, Figure, Section, Share, Table, percent
-from edgefault.report.scores import words
+from edgefault.report.page import Figure, Section, Share, Table, percent
+from edgefault.report.scores import Choice, class_view, words
 from edgefault.tasks.cause.records import Cut, cut_recording, cut_samples
+from edgefault.tasks.cause.report_event import TIME_TITLE, waves
 from edgefault.tasks.cause.task import CauseTask
-from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Explanation, Findings
-from edgefault.tasks.task import Pipeline
+from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings
 
 _NOISES, _NOISE_DB, _NOISE_RECORDS = ("gaussian", "measurement", "dropout"), (5, 15, 25, 35), 200
-_PEAK = 1024  # of a healthy phase, in a window
-_TIME_TITLE = "Milliseconds from the onset"
 _ESTIMATES = {
     "accuracy": "Accuracy per record",
     "group_accuracy": "Accuracy per incident",
@@ -33,8 +28,8 @@ _ESTIMATES = {
 }
 _OTHERS = {
     "answered_accuracy": "Accuracy where it is not uncertain",
-    "shuffled_time_accuracy": "Accuracy with shuffled times",
-    "no_time_accuracy": "Accuracy without times",
+    "shuffled_time_accuracy": "Accuracy with months and hours shuffled",
+    "no_time_accuracy": "Accuracy without month and hour",
 }
 
 
@@ -52,8 +47,8 @@ def findings(task: CauseTask, run: Evaluation) -> Findings:
     for row in ranked[firsts[:MOST_MISTAKES]]:
         name, cut = source(row)
         true, said = (words(task.classes[index]) for index in (truth[row], called[row]))
-        waves = figures.stacked(_waves(window_of(cut.record), cut.mains_hz), _TIME_TITLE)
-        mistakes.append(Figure(f"{true}, answered {said} ({percent(shares[row].max(), 0)})", waves, name))
+        plot = figures.stacked(waves(window_of(cut.record), cut.mains_hz), TIME_TITLE)
+        mistakes.append(Figure(f"{true}, answered {said} ({percent(shares[row].max(), 0)})", plot, name))
     return Findings(
         unit="records",
         method=f"{scores['records']:,} records of {scores['groups']:,} incidents.",
@@ -69,10 +64,11 @@ def findings(task: CauseTask, run: Evaluation) -> Findings:
         + " The surest come first, one for each incident." * bool(mistakes),
         examples=examples,
         outputs=outputs,
-        truth=truth,
-        wrong=wrong,
-        embeddings=outputs[1],
-        colourings={"By answer": np.array([words(name) for name in task.classes], object)[called]},
+        choice=Choice("cause", 0, truth),
+        views=[
+            class_view(title, outputs[1], task.classes, labels, wrong)
+            for title, labels in (("By true cause", truth), ("By answer", called))
+        ],
     )
 
 
@@ -173,110 +169,4 @@ def _noise(
         f"Simulated noise is added to all six channels of {len(cuts):,} of the same records. Only the "
         "Gaussian level is a true signal-to-noise ratio. From 35 to 5 dB, the measurement error grows from "
         "2% to 20% of each sample, and the dropout from 5% to 30% of the samples.",
-    )
-
-
-def explain(task: CauseTask, pipeline: Pipeline, recording: Recording, answer: dict[str, Any]) -> Explanation:
-    cut = cut_recording(recording)
-    window = window_of(cut.record)
-    folded = task.front.map_of(window)
-    tiles = [("Cause", words(answer["label"]))]
-    if "probabilities" not in answer:
-        waves = figures.stacked(_waves(window, cut.mains_hz, 150), "Milliseconds")
-        return Explanation(
-            "No cause is given.", tiles, [Section("Waveforms", [Figure("", waves, wide=True)])]
-        )
-
-    ranked = sorted(answer["probabilities"].items(), key=lambda pair: -pair[1])
-    likeliest = answer.get("likeliest", answer["label"])
-    names, shares = [words(name) for name, _ in ranked], [share for _, share in ranked]
-    colours = [figures.RED if name == likeliest else figures.GREY for name, _ in ranked]
-    chances = figures.bars(names, shares, [f"{share:.1%}" for share in shares], colours, "")
-    chances["layout"]["xaxis"] |= {"tickformat": ".0%", "range": [0, 1.08]}
-
-    cells_ms = _times_ms(folded.shape[0] * folded.shape[1], cut.mains_hz, centred=True)
-    panels = [
-        *_waves(window, cut.mains_hz, 140),
-        *_attention(pipeline, folded, cells_ms),
-        _evidence(task, pipeline, folded, task.classes.index(likeliest), cut.mains_hz),
-    ]
-    caption = (
-        "Attention is the gate of each block's CBAM, from 0 (shut) to 1 (open), unfolded in time; an even "
-        "strip weighs every moment alike. The bars test what mattered: each is how far the likeliest class's "
-        "lead falls when that cycle is replaced by the first, healthy one."
-    )
-    blocks: list[Block] = [Figure("", figures.stacked(panels, _TIME_TITLE, {"onset": 0}), caption, wide=True)]
-    verdict = f"The likeliest cause is {words(likeliest)}"
-    if "likeliest" in answer:
-        verdict += f", but the model answers only from a confidence of {task.least_confidence:.0%}"
-    return Explanation(
-        f"{verdict}.",
-        [*tiles, ("Confidence", f"{answer['confidence']:.1%}"), ("Onset", f"{answer['onset_s']:.4f} s")],
-        [
-            Section("Each cause's probability", [Figure("", chances, wide=True)]),
-            Section("Waveforms and attention map", blocks),
-            Section("The network's input", [_input_map(task, folded, cells_ms)]),
-        ],
-    )
-
-
-def _times_ms(count: int, mains_hz: int, *, centred: bool = False) -> np.ndarray:
-    return ((np.arange(count) + centred / 2) * CYCLES / count - CYCLES_BEFORE) * 1000 / mains_hz
-
-
-def _waves(window: Window, mains_hz: int, height_px: int = 100) -> list[Panel]:
-    units = ["per unit of the healthy peak", "per unit"]
-    return figures.three_phase(_times_ms(POINTS, mains_hz), window.grid / _PEAK, units, height_px)
-
-
-def _attention(pipeline: Pipeline, folded: np.ndarray, cells_ms: np.ndarray) -> list[Panel]:
-    """A spatial gate is a sigmoid with one channel. A network without CBAM has none."""
-    graph = pipeline.graph
-    gates = [op.output for op in graph.operators if op.kind == "LOGISTIC" and op.output.shape[3:] == (1,)]
-    if not gates:
-        return []
-    probe = Pipeline(pipeline.specification, replace(graph, outputs=tuple(gates)))
-    strips = []
-    for (gate,) in probe.outputs(Examples([folded[None]], {}, np.ones(1))):
-        rows, columns = (np.arange(folded.shape[n]) * gate.shape[n] // folded.shape[n] for n in (0, 1))
-        strips.append(gate[np.ix_(rows, columns)].ravel())
-    names = [f"block {number}" for number in range(1, len(strips) + 1)]
-    strip = figures.heatmap(cells_ms, names, np.array(strips), colorscale=figures.BLUES, zmin=0, zmax=1)
-    return [Panel("Attention: darker is more", [strip], 26 * len(strips), {"autorange": "reversed"})]
-
-
-def _evidence(task: CauseTask, pipeline: Pipeline, folded: np.ndarray, label: int, mains_hz: int) -> Panel:
-    cycles = np.tile(folded.reshape(CYCLES, -1), (CYCLES, 1, 1))
-    cycles[range(CYCLES), range(CYCLES)] = cycles[0, 0]  # so the first copy is the map as it was
-    logits = pipeline.outputs(Examples([cycles.reshape(-1, *folded.shape)], {}, np.ones(CYCLES)))[0]
-    leads = (logits[:, label] - np.delete(logits, label, axis=1).max(axis=1)) / task.temperature
-    falls = (leads[0] - leads).astype(float).round(2)
-    trace = {
-        "type": "bar",
-        "x": _times_ms(CYCLES, mains_hz, centred=True),
-        "y": falls,
-        "marker": {"color": [figures.RED if fall > 0 else figures.GREY for fall in falls]},
-        "hoverinfo": "y",
-        "showlegend": False,
-    }
-    return Panel(f"Each cycle's evidence for {words(task.classes[label])} (logits)", [trace], 90)
-
-
-def _input_map(task: CauseTask, folded: np.ndarray, cells_ms: np.ndarray) -> Figure:
-    channels = list(task.front.channels)
-    rows = [index for index, name in enumerate(channels) if name not in ("month", "hour")]
-    names = [words(name) for name in channels]
-    first_power = channels.index("power")
-    names[first_power : first_power + 2] = "active power", "reactive power"
-    values = folded.reshape(CYCLES, -1, len(channels)).astype(int)
-    change = (values - values[0]).reshape(-1, len(channels)).T[rows]
-    scale = [[0, figures.BLUE], [0.5, "#fafbfc"], [1, figures.RED]]
-    trace = figures.heatmap(cells_ms, [names[row] for row in rows], change, colorscale=scale, zmid=0)
-    layout = {"xaxis": figures.axis(_TIME_TITLE), "yaxis": figures.axis(autorange="reversed", dtick=1)}
-    return Figure(
-        "",
-        figures.plot([trace], 70 + 19 * len(rows), **layout),
-        "Each channel of the map less its first, healthy cycle: red has risen and blue has fallen. The month "
-        "and the hour are inputs too, and are not drawn.",
-        wide=True,
     )

@@ -1,4 +1,4 @@
-"""What the locate task's reports show."""
+"""What the page of a locate model's evaluation shows."""
 
 import math
 from collections import Counter
@@ -17,11 +17,11 @@ from edgefault.reference.network import run_network
 from edgefault.report import figures
 from edgefault.report.one_line import Drawn, Style, one_line
 from edgefault.report.page import Block, Figure, Plot, Section, Share, Table, percent
-from edgefault.report.scores import share, words
-from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Explanation, Findings
+from edgefault.report.scores import Choice, View, class_view, share, words
+from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings
 from edgefault.tasks.locate import scoring
-from edgefault.tasks.locate.meters import MeteredEvent
 from edgefault.tasks.locate.records import prepare
+from edgefault.tasks.locate.report_event import waveforms
 from edgefault.tasks.locate.setup import Setup
 from edgefault.tasks.locate.task import LocateTask
 from edgefault.tasks.task import Pipeline
@@ -36,8 +36,6 @@ _BANDS = {
     0.0: Style("under 50%", "#b8241a"),
 }
 _UNTESTED = Style("no faults tested", "#c9d0d8", 3)
-_RANKS = (Style("likeliest", "#c8321c", 10), Style("second", "#e8932b", 7), Style("third", "#f0cf63", 7))
-_OTHER = Style("other sections", "#b6c0cb", 3)
 _SCORES = {
     "type_accuracy": "Right type",
     "phase_accuracy": "Right phases",
@@ -104,10 +102,16 @@ def findings(task: LocateTask, run: Evaluation) -> Findings:
         * bool((wrong_type | wrong_section).any()),
         examples=examples,
         outputs=outputs,
-        truth=truth,
-        wrong=wrong_type,
-        embeddings=embeddings.reshape(len(truth), -1),
-        colourings={"By the fault's distance from the substation": _distances(setup, section, truth)},
+        choice=Choice("section", 2, section) if (section >= 0).any() else Choice("type", 0, truth),
+        views=[
+            class_view("First stage: its logits, by true type", outputs[0], TYPES, truth, wrong_type),
+            View(
+                "Second stage: its embedding, by distance from the substation",
+                embeddings.reshape(len(truth), -1),
+                *_distances(setup, section, truth),
+                wrong_section,
+            ),
+        ],
     )
 
 
@@ -134,7 +138,8 @@ def _simulated(task: LocateTask, run: Evaluation) -> _Answers:
         cycles = meters[..., 3:].reshape(-1, CYCLE_FRAMES, len(setup.meter_names), 3)
         meter = int(np.ptp(cycles, axis=0).mean(axis=(0, 2)).argmax())  # whose currents change most
         times_ms = (np.arange(RECORD_FRAMES) - PRE_TRIGGER_FRAMES) * 1000 / setup.rate_hz
-        panels = figures.three_phase(times_ms, meters[:, meter], ["V", "A"])
+        panels = figures.three_phase(times_ms, meters[:, meter], ["V", "A"], 80)
+        panels.append(figures.rms_change(times_ms, meters[:, meter, 3:], CYCLE_FRAMES, "A"))
         name = f"Simulated event {row}, at the meter at bus {setup.meter_names[meter]}."
         return name + " It triggered no meter." * (not triggered[row]), figures.stacked(
             panels, "Milliseconds from the trigger"
@@ -164,7 +169,7 @@ def _recorded(task: LocateTask, run: Evaluation) -> _Answers:
 
     def draw(row: int) -> tuple[str, Plot]:
         return f"{events[row].name}. {given[row]['note']}", next(
-            iter(_waveforms(setup, events[row], given[row], 100).values())
+            iter(waveforms(setup, events[row], given[row], 80).values())
         )
 
     return _Answers(
@@ -185,7 +190,7 @@ def _score_blocks(scores: dict[str, Any]) -> list[Block]:
         rows = [
             [name, share(found[key], is_fault=key in _FAULTS)]
             for key, name in _SCORES.items()
-            if key in found
+            if found.get(key) is not None
         ]
         caption = (
             f"A section is named from a confidence of {SURE_ENOUGH / CERTAIN:.0%}; else three are listed."
@@ -204,6 +209,8 @@ def _score_blocks(scores: dict[str, Any]) -> list[Block]:
 
 
 def _accuracy_diagram(setup: Setup, truth: np.ndarray, called: np.ndarray) -> Section:
+    if not (truth >= 0).any():
+        return Section("The feeder", [], "No event's label gives its section, so none could be scored.")
     feeder, drawn, rows = setup.site.feeder, {}, []
     names = [*feeder.sections, "no section"]
     for index, name in enumerate(feeder.sections):
@@ -232,15 +239,18 @@ def _accuracy_diagram(setup: Setup, truth: np.ndarray, called: np.ndarray) -> Se
         weakest = [[name, count, Share(right), others] for right, name, count, others in sorted(rows)[:6]]
         head = ["Section", "Faults", "Ranked first", "Most often taken for"]
         blocks.append(Table("The weakest sections", head, weakest, wide=True))
-    return Section("The feeder", blocks, "" if (truth >= 0).any() else "No event's label gives its section.")
+    return Section("The feeder", blocks)
 
 
-def _distances(setup: Setup, sections: np.ndarray, types: np.ndarray) -> np.ndarray:
+def _distances(setup: Setup, sections: np.ndarray, types: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """A name for each event, and the names' order."""
     feeder = setup.site.feeder
     depths = [len(feeder.path_to(line.start)) for line in feeder.lines]
     step = math.ceil((max(depths) + 1) / 5)
-    names = [f"{depth // step * step + 1} to {(depth // step + 1) * step} sections" for depth in depths]
-    return np.where(types > 0, np.array([*names, "section not known"], object)[sections], "not a fault")
+    names = [f"{band * step + 1} to {(band + 1) * step} sections" for band in range(5)]
+    names += ["section not known", "not a fault"]
+    bands = np.array([*(depth // step for depth in depths), -2])[sections]
+    return np.array(names, object)[np.where(types > 0, bands, -1)], names
 
 
 def _noise(task: LocateTask, run: Evaluation) -> Section:
@@ -263,7 +273,8 @@ def _noise(task: LocateTask, run: Evaluation) -> Section:
         "Noise",
         blocks,
         f"Simulated: {next(iter(found.values()))['events']:,} events for each point, with this noise on top "
-        "of the test conditions. Only the Gaussian level is a true signal-to-noise ratio.",
+        "of the test conditions. Only the Gaussian level is a true signal-to-noise ratio. So few give only "
+        "the trend; --conditions gaussian:5 scores one point in full.",
     )
 
 
@@ -294,81 +305,3 @@ def _mistakes(
         name, plot = answers.draw(row)
         drawn.append(Figure(title, plot, name))
     return drawn
-
-
-def explain(
-    task: LocateTask, pipeline: Pipeline, recording: MeteredEvent, answer: dict[str, Any]
-) -> Explanation:
-    setup, ranked = task.setup, answer["sections"]
-    tiles = [("Type", words(answer["label"])), ("Confidence in the type", percent(answer["confidence"], 1))]
-    verdict = "No fault was found."
-    if answer["label"] != "normal":
-        section = answer["section"] or "not given"
-        tiles += [("Phases", answer["phases"]), ("Section", section), ("Onset", f"{answer['onset_s']:.4f} s")]
-        place = (
-            f"on section {section}" if answer["section_confidence"] else "on a section that it cannot name"
-        )
-        verdict = f"The model finds a fault, {words(answer['label'])}, {place}."
-    sections = []
-    if ranked:
-        feeder = setup.site.feeder
-        drawn = dict.fromkeys(feeder.sections, Drawn(_OTHER, detail="not among the likeliest"))
-        rows = []
-        for rank, (entry, style) in enumerate(zip(ranked, _RANKS, strict=False), 1):
-            line, chance = (
-                feeder.lines[feeder.sections.index(entry["section"])],
-                percent(entry["confidence"], 1),
-            )
-            drawn[line.name] = Drawn(style, chance, f"ranked {rank}, at {percent(entry['confidence'])}")
-            rows.append(
-                [
-                    rank,
-                    line.name,
-                    feeder.buses[line.start],
-                    feeder.buses[line.end],
-                    Share(entry["confidence"]),
-                ]
-            )
-        diagram = one_line(feeder, setup.site.meters, [*_RANKS, _OTHER], drawn)
-        blocks: list[Block] = [
-            Figure(f"{feeder.name}, with its ties {task.ties}", diagram, wide=True),
-            Table("", ["Rank", "Section", "From bus", "To bus", "Confidence"], rows, wide=True),
-        ]
-        sections.append(Section("Ranked sections", blocks))
-    plots = _waveforms(setup, recording, answer, 130)
-    waves = [
-        Figure(title, plot, wide=len(plots) % 2 == 1 and not n)
-        for n, (title, plot) in enumerate(plots.items())
-    ]
-    return Explanation(verdict, tiles, [*sections, Section("Waveforms", waves)])
-
-
-def _waveforms(setup: Setup, event: MeteredEvent, answer: dict[str, Any], height_px: int) -> dict[str, Plot]:
-    """Each meter's recording as it was read, around the disturbance that the answer is about."""
-    prepared = prepare(setup, event)
-    cut, onset_s = prepared.strongest(), answer["onset_s"]
-
-    def times_s(triggers: dict[int, int]) -> dict[int, float]:
-        return {meter: frame / prepared.signals[meter].rate_hz for meter, frame in triggers.items()}
-
-    if onset_s is not None:
-        cut = min(
-            prepared.cuts, key=lambda cut: min(abs(at_s - onset_s) for at_s in times_s(cut.triggers).values())
-        )
-    plots = {}
-    for meter, at_s in sorted(times_s(cut.triggers).items()):
-        recording = event.recordings[meter]
-        span = slice(*(max(round((at_s + offset_s) * recording.rate_hz), 0) for offset_s in (-0.07, 0.13)))
-        values = np.column_stack([recording.signal(role, need_scale=False)[span] for role in CHANNELS])
-        units = [
-            unit if recording.si_per_unit(recording.channel(role), role) else "as stored"
-            for role, unit in (("va", "V"), ("ia", "A"))
-        ]
-        panels = figures.three_phase(
-            (span.start + np.arange(len(values))) / recording.rate_hz, values, units, height_px
-        )
-        # Meters share no clock, so the onset is known on one recording's time axis only if it is alone.
-        marks = {"onset": onset_s} if onset_s is not None and len(cut.triggers) == 1 else {}
-        title = f"The meter at bus {setup.meter_names[meter]}" if event.is_own else "The record"
-        plots[title] = figures.stacked(panels, "Seconds from the first sample", marks)
-    return plots
