@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from edgefault.reference.arc.front import NOMINAL_PERIOD, Front, track
+from edgefault.reference.arc.cycle import NOMINAL_PERIOD
+from edgefault.reference.arc.front import Front, track
 from edgefault.reference.arc.inputs import input_shapes, make_inputs
 from edgefault.reference.arc.trip import SERIES_LIMITS_S, Cause, Trip, run_trip
 
@@ -92,3 +93,13 @@ def test_heavy_pulses_with_shoulders_trip_without_the_network():
 @pytest.mark.parametrize("flagged_from_s", [0, np.inf])
 def test_another_mains_frequency_is_named_whatever_the_network_makes_of_it(hertz, flagged_from_s):
     assert decide(sine(FRONT, 20, hertz), flagged_from_s)[1] == Cause.WRONG_MAINS
+
+
+@pytest.mark.parametrize("hertz", [49.1, 50, 50.7])
+def test_a_shoulder_that_repeats_exactly_still_differs_from_the_usual_cycle(hertz):
+    small = sine(FRONT, 2.5, hertz, 1.5)
+    arcing = (np.abs(small) < 1.5) & (np.arange(len(small)) > 12_000)
+    tracked = track(FRONT, FRONT.adc.digitise(3 * small + np.where(arcing, 0, small)))
+    before, during = make_inputs(FRONT, tracked, np.array([110, 140]))[0][0][:, 0].astype(int)
+    assert np.abs(before[:, 4]).max() <= 10
+    assert np.abs(during[:, 4]).max() >= 45
