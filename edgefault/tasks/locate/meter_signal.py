@@ -115,7 +115,8 @@ def _mains(recording: Recording, volts: list[np.ndarray]) -> tuple[int, bool]:
             f"{recording.name}: it is too short. Record 2 cycles before the event and 3 after it."
         )
     every = max(int(rate_hz // 1000), 1)
-    turning = _SEQUENCES[1] @ np.array([phase[::every] for phase in volts])
+    whole = len(volts[0]) // every * every
+    turning = _SEQUENCES[1] @ np.array([phase[:whole].reshape(-1, every).mean(1) for phase in volts])
     turning -= turning.mean()
     points = max(len(turning), 4096)
     spectrum = abs(np.fft.fft(turning, points))
