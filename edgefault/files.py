@@ -1,5 +1,6 @@
 """Writing that leaves the old file in place if it fails."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -8,12 +9,25 @@ from pathlib import Path
 
 from edgefault.errors import InputError
 
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A failed write names no file, or a scratch one. Make it name what the user asked for."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in FULL_DISK:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".edgefault-") as folder:
+    with writing_to(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".edgefault-") as folder:
         scratch = Path(folder) / path.name
         yield scratch
         with scratch.open("rb+") as file:

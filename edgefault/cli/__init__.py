@@ -9,6 +9,7 @@ import typer
 
 from edgefault import __version__
 from edgefault.errors import InputError, ToolError
+from edgefault.files import FULL_DISK
 
 # Each module defines `command`: a function, or a `typer.Typer` for a command with sub-commands.
 COMMANDS = [m.name.replace("_", "-") for m in pkgutil.iter_modules(__path__) if m.name != "common"]
@@ -42,5 +43,13 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app()(arguments, prog_name="edgefault")
     except (InputError, ToolError, OSError) as error:
-        print(f"edgefault: {error}", file=sys.stderr)
+        print(f"edgefault: {_explained(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _explained(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    remedy = " Free some space, or write to another disk." if error.errno in FULL_DISK else ""
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror}.{remedy}"

@@ -19,6 +19,7 @@ from edgefault.deploy.project import FORMAT, MANIFEST, Project, read_manifest
 from edgefault.deploy.settings import make_settings
 from edgefault.device.board import board_file
 from edgefault.errors import InputError
+from edgefault.files import writing_to
 from edgefault.progress import say
 
 DEFAULT_BOARD = "weact"
@@ -73,7 +74,8 @@ def export(
     changes[MANIFEST] = (json.dumps(manifest, indent=2) + "\n").encode()
     if build:
         changes |= _build_elsewhere(design, folder if is_project else None, files, changes)
-    apply_changes(folder, changes)
+    with writing_to(folder):
+        apply_changes(folder, changes)
     return Project(folder, design)
 
 

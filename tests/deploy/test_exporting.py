@@ -3,6 +3,7 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -153,6 +154,13 @@ def test_a_failure_while_writing_changes_nothing(folder, model, monkeypatch, int
     with pytest.raises(type(error)):
         edgefault.deploy.export(model, folder.parent / into, baud=9600)
     assert snapshot(folder.parent) == before
+
+
+def test_a_full_disk_is_named_with_its_remedy(folder, cli, monkeypatch):
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    finished = cli("deploy", "arc", "-o", folder, "--no-build", "--baud", 9600)
+    assert finished.code == 2
+    assert f"{folder}: No space left on device. Free some space" in finished.err
 
 
 @pytest.mark.parametrize(
