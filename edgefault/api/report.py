@@ -8,7 +8,7 @@ import numpy as np
 
 from edgefault.data import Labelled, Recording
 from edgefault.progress import say
-from edgefault.report.page import Page, Section, Table, write_page
+from edgefault.report.page import Page, Section, Table, percent, write_page
 from edgefault.report.scores import class_blocks, quantisation_blocks, tsne_blocks, words
 from edgefault.tasks.findings import Evaluation, Findings, explain, findings
 
@@ -45,9 +45,10 @@ def write_evaluation(model: "Model", run: Evaluation, sources: list[str], path: 
     if untested := [words(name) for name, count in counts if not count]:
         warnings.append(f"Not in the tested data, and so not in the accuracy: {', '.join(untested)}.")
     if again := sorted(set(sources) & set(_learnt_from(model))):
-        warnings.append(
-            f"The model was fitted to {', '.join(again)}. If that is this data, the scores flatter."
-        )
+        warning = f"The model was fitted to {', '.join(again)}. If that is this data, the scores flatter."
+        if held_out := _held_out(model):
+            warning += f" On data that it had not seen, its accuracy was {held_out}."
+        warnings.append(warning)
     page = Page(
         f"Evaluation of the {model.task} model",
         [found.method],
@@ -124,6 +125,14 @@ def _learnt_from(model: "Model") -> list[str]:
     return [*model.training["sources"], *model.training.get("started_from", {}).get("sources", [])]
 
 
+def _held_out(model: "Model") -> str:
+    scores = model.scores
+    if "accuracy" not in scores:
+        return ""
+    method = f"in {scores['folds']} folds" if "folds" in scores else "on its test split"
+    return f"{percent(scores['accuracy'])}, {method}"
+
+
 def _trained_on(model: "Model") -> Table:
     training = model.training
     rows = [("Origin", _ORIGINS[training["data"]])]
@@ -133,6 +142,8 @@ def _trained_on(model: "Model") -> Table:
         rows.append(("Started from", f"model {start['hash']}, trained on {_ORIGINS[start['data']]}"))
     if adapted := training.get("adapted_to"):
         rows.append(("Adapted to", ", ".join(adapted)))
+    if held_out := _held_out(model):
+        rows.append(("Accuracy when fitted", held_out))
     rows += [("Seed", str(training["seed"])), ("Effort", f"{training['effort']:g}")]
     return Table("Trained on", [], [*rows, ("Model hash", model.identity["hash"])])
 

@@ -95,8 +95,11 @@ def one_line(
             "hovertext": [Markup("Section {}<br>{}").format(n, sections[n].detail) for n in routes],
         }
     )
+    # A short name steps aside for a lateral that leaves downwards. A long one would meet its neighbour.
     forks = [
-        line.start for line in feeder.lines if not line.tie and places[line.end, 1] < places[line.start, 1]
+        line.start
+        for line in feeder.lines
+        if not line.tie and places[line.end, 1] < places[line.start, 1] and len(feeder.buses[line.start]) < 4
     ]
     name_places = np.where(np.isin(np.arange(len(places)), forks), "bottom left", "bottom center")
     is_metered = np.isin(np.arange(len(places)), list(meters))

@@ -76,6 +76,22 @@ class Browser:
         self.call("Page.navigate", url=path.as_uri())
         while not self._seen("Page.loadEventFired"):
             self._next()
+        self._settle()
+
+    def click(self, element):
+        """`element` is a script that gives one."""
+        self.run(f"{element}.dispatchEvent(new MouseEvent('click'))")
+        self._settle()
+
+    def drag(self, element):
+        self.run(f"{element}.scrollIntoView({{block: 'center'}})")
+        box = self.run(f"{element}.getBoundingClientRect().toJSON()")
+        for kind, along in (("Pressed", 0.5), ("Moved", 0.55), ("Moved", 0.7), ("Released", 0.7)):
+            x, y = box["x"] + along * box["width"], box["y"] + box["height"] / 2
+            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, button="left", buttons=1)
+        self._settle()
+
+    def _settle(self):
         self.run("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def run(self, script):

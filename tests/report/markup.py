@@ -1,5 +1,7 @@
 """Models whose names hold markup."""
 
+from dataclasses import replace
+
 import edgefault
 
 # Each would show, or run, if a page or a C file took it for more than text.
@@ -9,8 +11,16 @@ ESCAPE = '</script>*/"\\'
 
 
 def marked_models():
-    """By task. The markup is in the classes, the feeder, a bus and the sections."""
-    cause, locate = edgefault.load("cause"), edgefault.load("locate")
+    """By task. The markup is in the loads, the classes, the feeder, a bus, the sections and the sources."""
+    arc, cause, locate = (
+        replace(model, training=model.training | {"sources": [TAG, ESCAPE]})
+        for model in map(edgefault.load, ("arc", "cause", "locate"))
+    )
+    prototypes = {
+        name: {load + TAG: values for load, values in loads.items()}
+        for name, loads in arc.specification.prototypes.items()
+    }
+    accepted = [{"load": ESCAPE, "centre": [100] * len(next(iter(prototypes["arc"].values()))), "reach": 1}]
     layout = locate.specification.layout
     feeder = layout["feeder"] | {
         "name": ESCAPE,
@@ -18,7 +28,7 @@ def marked_models():
         "lines": [line | {"name": line["name"] + TAG} for line in layout["feeder"]["lines"]],
     }
     return {
-        "arc": edgefault.load("arc"),
+        "arc": arc.with_settings(prototypes=prototypes, accepted=accepted),
         "cause": cause.with_settings(classes=[TAG, LINK, ESCAPE]),
         "locate": locate.with_settings(layout=layout | {"feeder": feeder}, feeder=ESCAPE),
     }

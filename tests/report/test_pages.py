@@ -1,13 +1,16 @@
 """Each kind of report, opened in Chromium with no network."""
 
 import csv
+import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import edgefault
-from edgefault.report.page import percent
+from edgefault.report import figures
+from edgefault.report.page import Figure, Page, Section, Table, percent, write_page
 from tests.report.browser import Browser
 from tests.report.markup import ESCAPE, LINK, TAG, marked_models
 
@@ -64,7 +67,7 @@ def texts(browser, selector):
 
 
 def test_an_arc_evaluation_of_recorded_and_simulated_windows(browser, models, tmp_path):
-    folder, _ = labelled("arc", tmp_path, 2, lambda row: {"load": LINK})
+    folder, files = labelled("arc", tmp_path, 2, lambda row: {"load": LINK})
     (folder / "intervals.csv").unlink()
     sheet = folder / "labels.csv"
     sheet.write_text(sheet.read_text().replace(",arc,", ",normal,"))
@@ -74,14 +77,25 @@ def test_an_arc_evaluation_of_recorded_and_simulated_windows(browser, models, tm
     assert set(texts(browser, "h2")) == ALWAYS | {"Trip times", "Hulls and prototypes"}
     assert "Tested on simulated and recorded data" in text and percent(scores["hard_accuracy"]) in text
     assert {"IEC 62606 limit", "arc hull", "impulse", LINK} <= set(drawn)
-    (tripped,) = scores["false_trips"]
-    assert f"{tripped}\tnormal\tat " in text and f"Normal, but flagged: {LINK}" in text
+    assert f"{files[1]}\tnormal\t" in text and f"Normal, but flagged: {LINK}" in text
+    assert "False trips in 2 normal recordings" in text and "Missed trips" not in text
+
+    hulls = 'document.querySelector(".gl-container canvas").closest(".plotly-graph-div")'
+    eye = f"{hulls}._fullLayout.scene._scene.getCamera().eye"
+    before = browser.run(eye)
+    browser.drag(f"{hulls}.querySelector('canvas')")
+    assert browser.run(eye) != before
+    browser.click(f"{hulls}.querySelector('.updatemenu-header')")
+    browser.click(f"{hulls}.querySelectorAll('.updatemenu-dropdown-button')[1]")
+    assert browser.run(f"{hulls}.data.slice(-2).map(each => each.x.length)") == [32, 0]
+    assert texts(browser, ".updatemenu-header text")[0] == f"{ESCAPE} (adapted, 1)" and not browser.errors
 
 
 def test_a_cause_evaluation_of_records(browser, models, tmp_path, cli):
     names = {"equipment": LINK, "foreign_object": TAG, "lightning": ESCAPE}  # the first two are swapped
     folder, _ = labelled("cause", tmp_path, 6, lambda row: {"label": names[row["label"]]})
-    models["cause"].save(tmp_path / "cause.efm")
+    fitted = {"sources": [TAG], "scores": {"accuracy": 0.25, "folds": 5}}
+    replace(models["cause"], training=models["cause"].training | fitted).save(tmp_path / "cause.efm")
     page = tmp_path / "cause.html"
     done = cli("evaluate", tmp_path / "cause.efm", folder, "--effort", EFFORT, "--report", page, "--json")
     assert done.json == models["cause"].evaluate(folder)
@@ -89,6 +103,7 @@ def test_a_cause_evaluation_of_records(browser, models, tmp_path, cli):
     assert set(texts(browser, "h2")) == ALWAYS
     assert "Tested on recorded data" in text and "Every score here is from a simulator" not in text
     assert f"{TAG}, answered {LINK}" in text and f"{folder}" in text
+    assert "the scores flatter. On data that it had not seen, its accuracy was 25.00%, in 5 folds" in text
     assert {TAG, LINK, ESCAPE} <= set(drawn)
 
 
@@ -105,7 +120,7 @@ def test_a_locate_evaluation_of_simulated_events(browser, models, tmp_path):
 
 @pytest.mark.parametrize(
     ("task", "plots", "wanted"),
-    [("arc", 4, "trip"), ("cause", 3, "Attention: darker is more"), ("locate", 2, "likeliest")],
+    [("arc", 4, "Progress to a trip"), ("cause", 3, "Attention: darker is more"), ("locate", 2, "likeliest")],
 )
 def test_a_prediction_is_explained(browser, models, tmp_path, task, plots, wanted):
     _, files = labelled(task, tmp_path, 2, lambda row: {})
@@ -120,6 +135,29 @@ def test_a_prediction_is_explained(browser, models, tmp_path, task, plots, wante
     assert texts(browser, "h1") == [file.name] == [browser.run("document.title")] and str(file) in text
     assert texts(browser, ".tile b")[0] == answer["label"].replace("_", " ")
     assert wanted in drawn
+
+
+def test_any_name_stays_text(browser, tmp_path):
+    pieces = [
+        *"<>&'\"`\\/;#é电",
+        "<br>",
+        "<b>",
+        "</script>",
+        "<!--",
+        "&amp;",
+        "&#60;",
+        "{{ 1 }}",
+        "%{x}",
+        TAG,
+    ]
+    generator = random.Random(0)
+    names = ["".join(generator.choices(pieces, k=5)) for _ in range(30)]
+    bars = figures.bars(names, [1] * len(names), [""] * len(names), [figures.BLUE] * len(names), "")
+    blocks = [Figure(names[1], bars, names[2], wide=True), Table("", [], [[name] for name in names])]
+    write_page(tmp_path / "names.html", Page(names[0], [], [Section("", blocks)]))
+    looked_at(browser, tmp_path / "names.html", 1)
+    assert texts(browser, ".ytick text") == texts(browser, "td") == names
+    assert texts(browser, "h1, h3, .card p") == names[:3]
 
 
 def test_the_browser_notices_an_error_and_a_request(browser, tmp_path):

@@ -48,10 +48,12 @@ def findings(task: CauseTask, run: Evaluation) -> Findings:
         name, cut = source(row)
         true, said = (words(task.classes[index]) for index in (truth[row], called[row]))
         plot = figures.stacked(waves(window_of(cut.record), cut.mains_hz), TIME_TITLE)
-        mistakes.append(Figure(f"{true}, answered {said} ({percent(shares[row].max(), 0)})", plot, name))
+        verb = "answered" if shares[row].max() >= task.least_confidence else "uncertain but likeliest"
+        mistakes.append(Figure(f"{true}, {verb} {said} ({percent(shares[row].max(), 0)})", plot, name))
     return Findings(
         unit="records",
-        method=f"{scores['records']:,} records of {scores['groups']:,} incidents.",
+        method=f"{scores['records']:,} records of {scores['groups']:,} incidents. The scores count each "
+        "record's likeliest cause, even where the answer is uncertain.",
         tiles=[
             *((name, percent(scores[key])) for key, name in _ESTIMATES.items()),
             ("Answered as uncertain", percent(scores["uncertain_share"])),
