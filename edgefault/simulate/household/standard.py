@@ -1,6 +1,7 @@
 """The circuits of IEC 62606's tests, as far as secondary sources describe them."""
 
 from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -32,7 +33,7 @@ class Case:
     make: Callable[[Draw, Mains], Scene]
 
 
-def arc_cases(volts: float, series_a: list[float], parallel_a: list[float]) -> list[Case]:
+def arc_cases(volts: float, series_a: Sequence[float], parallel_a: Sequence[float]) -> list[Case]:
     least_a = min(series_a)
     cases = [Case("series", "resistor", a, partial(_series, "water_heater", a)) for a in series_a]
     cases += [Case("closing", "resistor", a, partial(_closing, a)) for a in series_a]

@@ -66,7 +66,7 @@ def _recorded_parts(front: Front, data: Data, seed: int) -> list[list[Examples]]
         held = len(order) // 6
         split_groups = [set(order[2 * held :]), set(order[held : 2 * held]), set(order[:held])]
     else:
-        splits = split_by_group(*zip(*pairs, strict=True), seed)
+        splits = split_by_group([label for label, _ in pairs], [group for _, group in pairs], seed)
         split_groups = [{pairs[index][1] for index in split} for split in splits]
     each = _MOST_RECORDED_WINDOWS / sum(item.recording.duration_s for item in items)
     generator = np.random.default_rng(seed)

@@ -96,7 +96,7 @@ class TripTest:
         limit_s = (
             0.5
             if case.kind == "parallel"
-            else float(np.interp(case.current_a, *zip(*limits.items(), strict=True)))
+            else float(np.interp(case.current_a, list(limits), list(limits.values())))
         )
         capture, decisions = self._decide(
             draw, replace(scene, seconds=scene.onset_s + _WATCHED_SHARE * limit_s)
