@@ -1,7 +1,6 @@
 """The circuits of IEC 62606's tests, as far as secondary sources describe them."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
