@@ -5,6 +5,7 @@ from edgefault.errors import InputError
 MAX_FILE_BYTES = 4 * 10**9
 MAX_VALUES = 500_000_000
 MAX_CHANNELS = 10_000
+MOST_BYTES_IN_MEMORY = 128 << 20  # of an array that can as well be read from disk
 
 
 def check_size(name: str, *, file_bytes: int = 0, values: int = 0, channels: int = 0) -> None:

@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgefault.data.channel import Stored
+from edgefault.data.limits import MOST_BYTES_IN_MEMORY
 from edgefault.data.recording import Recording
 from edgefault.paths import scratch_folder
-
-MOST_BYTES_IN_MEMORY = 128 << 20
 
 
 class _Spool:

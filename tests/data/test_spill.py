@@ -3,8 +3,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from edgefault.data import read_labelled, spill
+from edgefault.data import read, read_labelled, spill
 from edgefault.data.examples import Examples
+from edgefault.data.formats import arrays
 from tests.full_disk import room_for
 
 
@@ -60,6 +61,22 @@ def test_a_full_disk_is_never_taken_for_an_unusable_file(little_memory, tmp_path
     save_recordings(tmp_path / "captures")
     with room_for(2 << 20), pytest.raises(OSError, match="EDGEFAULT_SCRATCH"):
         read_labelled(tmp_path / "captures", rate_hz=5000, scale=1, skip_unusable=True)
+
+
+@pytest.mark.parametrize("arrange", [lambda x: x[1], np.asarray, np.transpose, lambda x: x.astype(">f4")])
+def test_a_long_npy_file_is_read_in_pieces(monkeypatch, tmp_path, arrange):
+    monkeypatch.setattr(arrays, "MOST_BYTES_IN_MEMORY", 1 << 20)
+    waves = np.random.default_rng(0).normal(size=(2, 1_000_000)).astype(np.float32)
+    np.save(tmp_path / "long.npy", saved := arrange(waves))
+    tracemalloc.start()
+    recording = read(
+        tmp_path / "long.npy", rate_hz=5000, scale=1, channels="-,current" if saved.ndim > 1 else None
+    )
+    pieces = zip(recording.blocks("current", 10_000), np.split(waves[1], 100), strict=True)
+    assert all(np.array_equal(*pair) for pair in pieces)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
 
 
 def test_an_empty_part_changes_nothing():

@@ -22,6 +22,7 @@ COMMANDS: list[tuple[str, float | None]] = [
     ("predict arc <N.csv>", 1),
     ("predict arc <N.csv> --report OUT.html", 1),
     ("predict arc <N.wav> --scale 128", 360),
+    ("predict arc <N.npy> --rate 100000 --scale 1", 360),
     ("predict cause <N.cause>", 1),
     ("predict cause <N.cause>", 100),
     ("predict locate <N.locate>", 1),

@@ -18,7 +18,7 @@ def appliance(seconds: int) -> np.ndarray:
 
 
 def made(folder: Path, name: str) -> Path:
-    """`10.csv` and `10.wav` last ten seconds, `10.cause` has ten events, and `arc.project` is built."""
+    """`10.csv`, `.wav` and `.npy` last ten seconds, `10.cause` has ten events, and `arc.project` is built."""
     path = folder / name
     size, kind = name.split(".")
     if path.exists():
@@ -32,6 +32,10 @@ def made(folder: Path, name: str) -> Path:
         with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16") as file:
             for _ in range(int(size)):
                 file.write(second)
+    elif kind == "npy":
+        np.lib.format.open_memmap(path, "w+", np.float32, (int(size) * RATE_HZ,)).reshape(-1, RATE_HZ)[:] = (
+            appliance(1)
+        )
     elif kind == "tflite":
         path.write_bytes(edgefault.load(size).tflite)
     elif kind == "project":

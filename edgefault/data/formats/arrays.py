@@ -3,14 +3,14 @@
 import math
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from edgefault.data.formats.columns import Columns, headed_channels, setting_key
-from edgefault.data.limits import check_size
+from edgefault.data.limits import MOST_BYTES_IN_MEMORY, check_size
 from edgefault.errors import InputError
 
 _REAL = "iuf"
@@ -68,7 +68,7 @@ def _named_columns(variables: Mapping[str, np.ndarray], name: str) -> Columns:
     return columns
 
 
-def _read_array(file: IO[bytes], held_bytes: int, name: str) -> np.ndarray:
+def _check_header(file: IO[bytes], held_bytes: int, name: str) -> None:
     version = np.lib.format.read_magic(file)
     read_header = (
         np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
@@ -82,12 +82,37 @@ def _read_array(file: IO[bytes], held_bytes: int, name: str) -> np.ndarray:
         )
     check_size(name, values=math.prod(shape))
     file.seek(0)
-    return np.lib.format.read_array(file)
+
+
+@dataclass(frozen=True)
+class _Mapped:
+    """A channel of a long NPY file. It is mapped for each piece, so that what was read does not pile up."""
+
+    path: Path
+    index: int
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, span: slice, /) -> np.ndarray:
+        return np.array(_by_channel(np.load(self.path, mmap_mode="r"), str(self.path))[self.index][span])
 
 
 def read_npy(path: Path) -> Columns:
+    name, held_bytes = str(path), path.stat().st_size
     with path.open("rb") as file:
-        return array_columns(_read_array(file, path.stat().st_size, str(path)), str(path))
+        _check_header(file, held_bytes, name)
+    if held_bytes <= MOST_BYTES_IN_MEMORY:
+        return array_columns(np.load(path), name)
+    array = np.load(path, mmap_mode="r")
+    columns = array_columns(array, name)
+    if not array.dtype.names:
+        columns.channels = [
+            replace(channel, stored=_Mapped(path.absolute(), index, len(channel.stored)))
+            for index, channel in enumerate(columns.channels)
+        ]
+    return columns
 
 
 def read_npz(path: Path) -> Columns:
@@ -96,9 +121,8 @@ def read_npz(path: Path) -> Columns:
         check_size(str(path), file_bytes=sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
             with archive.open(member) as file:
-                variables[member.filename.removesuffix(".npy")] = _read_array(
-                    file, member.file_size, str(path)
-                )
+                _check_header(file, member.file_size, str(path))
+                variables[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
     return _named_columns(variables, str(path))
 
 
