@@ -23,6 +23,8 @@ POST_TRIGGER_FRAMES = RECORD_FRAMES - PRE_TRIGGER_FRAMES
 _LEAST_CYCLE_SAMPLES = 12
 _LEAST_CYCLES = 2
 _VOLTAGE_TOLERANCE = 0.2
+_NOISE_TAPS = 4  # frames are averaged, since a slower recorder's noise does not fill the band
+_NOISE_MARGIN = 3.5
 _SEQUENCES = np.exp(2j * np.pi / 3 * np.outer(range(3), range(3))) / 3  # zero, positive, negative
 
 
@@ -68,7 +70,7 @@ def meter_signal(setup: Setup, recording: Recording, meter: int | None) -> Meter
     order = (0, 2, 1, 3, 5, 4) if swapped_bc else range(6)
     sound = (repaired(signals[channel], recording.rate_hz / mains_hz) for channel in order)
     values = np.stack([resample(signal, recording.rate_hz, rate_hz) for signal in sound], 1)
-    cycles = _cycle_phasors(values)
+    cycles, noise = _cycle_phasors(values), _phasor_noise(values)
     has_volts, has_amperes = (
         all(recording.si_per_unit(recording.channel(role), role) for role in roles)
         for roles in (CHANNELS[:3], CHANNELS[3:])
@@ -89,9 +91,10 @@ def meter_signal(setup: Setup, recording: Recording, meter: int | None) -> Meter
         amperes = min(amperes, 0.9 * setup.full_scale_a / peak)
         counts_per_unit[:3], counts_per_unit[3:] = NOMINAL_COUNTS / live_v, counts_per_unit[3:] * amperes
         cycles[:, 3:] *= amperes
-    starts_faulted = _is_faulted(cycles[0], live_v, load_a, is_own=is_own)
+        noise[3:] *= amperes
+    starts_faulted = _is_faulted(cycles[0], noise, live_v, load_a, is_own=is_own)
     if meter is not None and is_own and not starts_faulted:
-        reversed_phases = _reversed_phases(setup, meter, cycles[0])
+        reversed_phases = _reversed_phases(setup, meter, cycles[0], noise)
         if reversed_phases.any():
             counts_per_unit[3:] *= np.where(reversed_phases, -1, 1)
             roles = ", ".join(CHANNELS[3 + order[phase]] for phase in np.flatnonzero(reversed_phases))
@@ -136,6 +139,19 @@ def _cycle_phasors(values: np.ndarray) -> np.ndarray:
     return turn.real @ cycles + 1j * (turn.imag @ cycles)
 
 
+def _phasor_noise(values: np.ndarray) -> np.ndarray:
+    """Each channel's RMS error in the phasor of one cycle, at the start of the recording.
+
+    Harmonics repeat from one cycle to the next, and a change at the mains frequency is fitted out.
+    """
+    half = CYCLE_FRAMES // 2
+    change, points = values[CYCLE_FRAMES:][:half].astype(float) - values[:half], half // _NOISE_TAPS
+    angles = np.pi * np.arange(points) / points
+    smooth = np.c_[np.ones(points), np.cos(angles), np.sin(angles)]
+    _, squares, _, _ = np.linalg.lstsq(smooth, change.reshape(points, _NOISE_TAPS, -1).mean(1))
+    return np.asarray(np.sqrt(squares / (points - 3) / points))
+
+
 def _live_voltage(cycles: np.ndarray) -> float:
     """The peak voltage to earth of the healthy line, as near as the recording shows it."""
     between = abs(cycles[:, :3] - np.roll(cycles[:, :3], 1, 1)).max(1) / 3**0.5
@@ -154,17 +170,19 @@ def _why_not_own(setup: Setup, recording: Recording, mains_hz: int, live_v: floa
     return ""
 
 
-def _is_faulted(cycle: np.ndarray, live_v: float, load_a: float, *, is_own: bool) -> bool:
-    """A dead line is not."""
-    (v0, v1, v2), (_, i1, i2) = abs(_SEQUENCES @ cycle[:3]) / live_v, abs(_SEQUENCES @ cycle[3:])
+def _is_faulted(cycle: np.ndarray, noise: np.ndarray, live_v: float, load_a: float, *, is_own: bool) -> bool:
+    """A dead line is not, nor is what noise alone could show."""
+    sizes = abs(cycle.reshape(2, 3) @ _SEQUENCES.T)
+    sure = sizes - _NOISE_MARGIN * np.linalg.norm(noise.reshape(2, 3), axis=1, keepdims=True) / 3
+    (v0, _, v2), v1, (_, i1, i2) = sure[0] / live_v, sizes[0, 1] / live_v, sure[1]
     lopsided = i2 > 0.3 * max(i1, load_a) and abs(cycle[3:]).max() > 1.5 * abs(cycle[3:]).min()
     return bool(max(v0, v2) > 0.1 or lopsided or (i1 > 3 * load_a and (is_own or v1 < 0.85)))
 
 
-def _reversed_phases(setup: Setup, meter: int, cycle: np.ndarray) -> np.ndarray:
+def _reversed_phases(setup: Setup, meter: int, cycle: np.ndarray, noise: np.ndarray) -> np.ndarray:
     active_a = (cycle[3:] * np.exp(-1j * np.angle(cycle[:3]))).real
     backwards = active_a < 0
-    if abs(active_a).min() < 0.03 * setup.scales.loads_a[meter]:
+    if (abs(active_a) - _NOISE_MARGIN * noise[3:]).min() < 0.03 * setup.scales.loads_a[meter]:
         return np.zeros(3, bool)
     # Within a loop power may flow either way, but not both.
     in_loop = setup.site.ties_closed and setup.site.meters[meter] != 0
@@ -195,13 +213,16 @@ def _triggers(frames: np.ndarray, floor: int) -> tuple[list[int], np.ndarray]:
     change, limit = disturbance.changes(
         np.concatenate([_lead_in(frames, PRE_TRIGGER_FRAMES, 0), frames]), floor
     )
+    # The repeated cycle shows the trigger no noise. A change is the difference of two noisy phasors.
+    noise = np.square(_phasor_noise(frames) * (1 << disturbance.PHASOR_BITS)).reshape(2, 3).sum(1)
+    limit = np.maximum(limit, 2 * _NOISE_MARGIN**2 * noise)
     fires, strengths = (
         (change > limit).any(1)[lead_blocks:],
         (change / limit[lead_blocks - 1]).max(1)[lead_blocks:],
     )
     triggers = disturbance.triggers(frames, floor)
     for block in np.flatnonzero(fires[: lead_blocks - 1]).tolist():
-        # A repeated cycle hides the noise level, so noise may fire just before the real change.
+        # Noise may still fire just before the real change.
         if strengths[block : block + 3].max() * 100 > strengths[block : block + 12].max():
             early = (block + 1) * BLOCK_FRAMES
             return [early, *(later for later in triggers if later >= early + POST_TRIGGER_FRAMES)], strengths

@@ -23,7 +23,7 @@ def repaired(signal: np.ndarray, cycle_samples: float) -> np.ndarray:
         return signal
     # A lost sample is a zero, and near a crossing it does not stand out.
     kept = signal != 0
-    kept |= ~ndimage.binary_closing(kept, np.ones(_gap_samples(cycle)))
+    kept |= ~ndimage.binary_closing(kept, np.ones(_gap_samples(cycle)), border_value=1)
     return _bridged(signal, kept & ~_pulses(_bridged(signal, kept), cycle))
 
 

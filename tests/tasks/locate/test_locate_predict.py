@@ -14,7 +14,7 @@ from edgefault.errors import InputError
 from edgefault.reference.disturbance import CHANNELS
 from edgefault.simulate.feeder.circuit import Circuit
 from edgefault.simulate.feeder.events import Event
-from edgefault.simulate.feeder.sensors import with_noise
+from edgefault.simulate.feeder.sensors import NOISES, with_noise
 from edgefault.simulate.feeder.transients import ONSET_FRAME, Transients
 
 ONE, FIVE = edgefault.load("locate"), edgefault.load("locate-5")
@@ -121,10 +121,13 @@ def test_meters_need_no_common_clock_rate_or_length():
     assert FIVE.predict(records)["section"] == "16-17"
 
 
-@pytest.mark.parametrize("noise", ["pulse", "dropout"])
-def test_damaged_recordings_are_repaired_and_located(noise):
-    damaged = with_noise(waves_of(), noise, 5, np.random.default_rng(0))
-    assert FIVE.predict(by_bus(damaged))["section"] == "16-17"
+@pytest.mark.parametrize("noise", NOISES)
+def test_heavy_noise_neither_hides_a_section_nor_passes_for_a_fault(noise):
+    fault, quiet = waves_of(Event("line_to_line", 22, 10)), waves_of(Event("quiet", 5, 1e3))
+    for seed in range(3):
+        generator = np.random.default_rng(seed)
+        answers = [FIVE.predict(by_bus(with_noise(waves, noise, 5, generator))) for waves in (fault, quiet)]
+        assert (answers[0]["sections"][0]["section"], answers[1]["label"]) == ("23-24", "normal")
 
 
 def test_phases_that_turn_the_other_way_keep_their_names():

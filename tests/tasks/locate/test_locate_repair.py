@@ -30,7 +30,7 @@ def test_an_open_breaker_stays_open_in_a_damaged_record():
     signal = with_noise(fault_current(), "dropout", 5, np.random.default_rng(1))
     signal[900:1100] = 0
     mended = repaired(signal, 128)
-    assert mended[50:850].all() and not mended[900:1100].any()
+    assert mended[:850].all() and mended[1150:].all() and not mended[900:1100].any()
 
 
 @pytest.mark.parametrize(
