@@ -17,6 +17,7 @@ from edgefault.tasks.locate.setup import Setup
 from edgefault.tasks.task import Data
 
 TRAINING_EVENTS, VALIDATION_EVENTS, TEST_EVENTS = 150_000, 9_000, 9_000
+_SEVERAL_METERS_FACTOR = 2  # half of their training events are under heavy noise
 _LEAST_EVENTS = 180
 _RECORDED_SHARE = 0.25  # of the draws, beside simulated events
 
@@ -35,7 +36,8 @@ def make_splits(setup: Setup, data: Data, seed: int, effort: float) -> Splits:
         )
 
     if data.simulated:
-        train.append(_balanced(simulate(None, TRAINING_EVENTS, simulated.TRAINING), 1 - _RECORDED_SHARE))
+        events = TRAINING_EVENTS * (_SEVERAL_METERS_FACTOR if setup.front.meters > 1 else 1)
+        train.append(_balanced(simulate(None, events, simulated.TRAINING), 1 - _RECORDED_SHARE))
         validation.append(simulate(None, VALIDATION_EVENTS, simulated.VALIDATION))
     return Splits(
         Examples.join(train),

@@ -20,12 +20,14 @@ from edgefault.simulate.feeder.sensors import NOISE_RANGE_DB, NOISES
 from edgefault.simulate.feeder.transients import FRAMES, ONSET_FRAME
 from edgefault.simulate.household.draw import Draw
 from edgefault.tasks.locate.native_front import SEEN, NativeFront
+from edgefault.tasks.locate.repair import repaired
 from edgefault.tasks.locate.setup import Setup
 
 # Streams of random numbers, so that no seed makes a test event that training has seen.
 TRAINING, VALIDATION, TEST, EVALUATION, FILES, PARITY, BASELINE = range(7)
 UNKNOWN = -1
 _STATES_A_JOB = 25
+_LEAST_TRAINING_DB = 4
 _MOST_TOLD_LATE_S = 0.01
 
 
@@ -92,11 +94,25 @@ def training_conditions(setup: Setup, draw: Draw) -> Conditions:
         )
     if draw.chance(0.06 if alone else 0.22):
         # A changed tie is much the hardest to notice.
-        return replace(conditions, mistake=mistakes[-1] if draw.chance(0.6) else draw.one_of(mistakes))
-    if draw.chance(0.14):
-        level_db = NOISE_RANGE_DB[0] + draw.small(NOISE_RANGE_DB[1] - NOISE_RANGE_DB[0])
-        return replace(conditions, noise=(draw.one_of(list(NOISES)), level_db))
-    return conditions
+        conditions = replace(conditions, mistake=mistakes[-1] if draw.chance(0.6) else draw.one_of(mistakes))
+    noise = _noise_at_one_meter if alone else _noise_at_several
+    return replace(conditions, noise=noise(conditions, draw))
+
+
+def _noise_at_one_meter(conditions: Conditions, draw: Draw) -> tuple[str, float] | None:
+    """Seldom: it needs only the type through heavy noise, which is soon learnt."""
+    if conditions.mistake or not draw.chance(0.14):
+        return None
+    level_db = NOISE_RANGE_DB[0] + draw.small(30)
+    return draw.one_of(list(NOISES)), level_db
+
+
+def _noise_at_several(conditions: Conditions, draw: Draw) -> tuple[str, float] | None:
+    """Often, and mostly heavy and Gaussian, under which sections are hardest to tell apart."""
+    if not draw.chance(0.14 if conditions.mistake else 0.48):
+        return None
+    kind = "gaussian" if draw.chance(0.75) else draw.one_of(list(NOISES))
+    return kind, _LEAST_TRAINING_DB + draw.small(30) * draw(0.3, 1)
 
 
 def cut_record(setup: Setup, front: NativeFront, scene: Scene, draw: Draw) -> tuple[np.ndarray, bool]:
@@ -120,6 +136,9 @@ def labelled_records(
     training, conditions = conditions is None, conditions or training_conditions(setup, draw)
     miswired = conditions.mistake in ("swapped_meters", "reversed_ct")
     for scene in scenes(setup.site, conditions, draw):
+        # As the host does to a recording. A chip cannot, so training sees the damage.
+        if conditions.noise and not training:
+            scene = replace(scene, waves=np.apply_along_axis(repaired, -1, scene.waves, CYCLE_FRAMES))
         event, (record, triggered) = scene.event, cut_record(setup, front, scene, draw)
         labels = Labels(TYPES.index(event.label), triggered=triggered)
         if labels.type:
