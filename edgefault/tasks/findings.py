@@ -1,19 +1,25 @@
 """What a task gives to its reports: `findings` in its `report.py`, and `explain` in its `report_event.py`."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from edgefault.data.examples import Examples
+from edgefault.graph import Graph
+from edgefault.parallel import spread
 from edgefault.report.page import Block, Figure, Section
 from edgefault.report.scores import Choice, View
-from edgefault.tasks.task import Data, Pipeline
+from edgefault.tasks.task import Data, Pipeline, Task
+from edgefault.train.quiet import as_a_job
 
 MOST_MISTAKES = 6
 """That are drawn."""
+_EFFORT_WORTH_WORKERS = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,25 @@ class Explanation:
     tiles: Sequence[tuple[str, str]]
     sections: Sequence[Section]
     warnings: Sequence[str] = ()
+
+
+def in_noise(
+    run: Evaluation, kinds: Iterable[str], levels_db: Sequence[int], effort: float
+) -> dict[str, dict[float, dict[str, Any]]]:
+    """The scores under each kind and level of noise, on every core."""
+    cells = list(product(kinds, levels_db))
+    work = partial(_scores_under, run.pipeline.specification, run.pipeline.graph, run.seed, effort)
+    least = 1 if run.effort >= _EFFORT_WORTH_WORKERS else len(cells) + 1
+    scores = spread(work, [f"{kind}:{level_db}" for kind, level_db in cells], "Adding noise", least=least)
+    found: dict[str, dict[float, dict[str, Any]]] = {}
+    for (kind, level_db), each in zip(cells, scores, strict=True):
+        found.setdefault(kind, {})[level_db] = each
+    return found
+
+
+def _scores_under(task: Task, graph: Graph, seed: int, effort: float, conditions: str) -> dict[str, Any]:
+    with as_a_job():
+        return task.evaluate_under(Pipeline(task, graph), conditions, seed, effort, baseline=False)
 
 
 def findings(run: Evaluation) -> Findings:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from edgefault.tasks.arc.report_event import allowed_s
 from edgefault.tasks.arc.report_figures import COLOURS
 from edgefault.tasks.arc.scoring import CLASSES, SETS
 from edgefault.tasks.arc.task import ArcTask
-from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings
+from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings, in_noise
 from edgefault.tasks.task import Pipeline
 from edgefault.train.quiet import quiet
 
@@ -100,7 +99,7 @@ def findings(task: ArcTask, run: Evaluation) -> Findings:
             report_figures.trip_times(task, trips),
             report_figures.hulls(task, embeddings, truth),
         ],
-        noise=_noise(task, run),
+        noise=_noise(run),
         mistakes=[_drawn(front, mistake) for mistake in _worst(mistakes)],
         mistakes_text=f"{false:,} normal windows were flagged, and {missed:,} arcing ones were not."
         + " The surest of each kind are shaded, one for each scene or recording." * bool(mistakes),
@@ -286,21 +285,16 @@ def _trip_test(task: ArcTask, run: Evaluation) -> dict[str, Any]:
     )
 
 
-def _noise(task: ArcTask, run: Evaluation) -> Section:
+def _noise(run: Evaluation) -> Section:
     from edgefault.simulate.household.noise import NOISES
 
-    found: dict[str, dict[float, float]] = {kind: {} for kind in NOISES}
-    progress.say("Simulating the steady set in noise")
-    with quiet():  # a bar for each would fill the screen
-        for kind, level_db in product(NOISES, _NOISE_DB):
-            scores = task.evaluate_under(
-                run.pipeline, f"{kind}:{level_db}", run.seed, _NOISE_EFFORT * run.effort, baseline=False
-            )
-            found[kind][level_db] = scores["accuracy"]
-    curves = figures.curves(found, "Signal-to-noise ratio (dB); left is noisier", "Accuracy")
+    found = in_noise(run, NOISES, _NOISE_DB, _NOISE_EFFORT * run.effort)
+    named = {kind: {db: each["accuracy"] for db, each in levels.items()} for kind, levels in found.items()}
+    curves = figures.curves(named, "Signal-to-noise ratio (dB); left is noisier", "Accuracy")
+    windows = found["white"][_NOISE_DB[0]]["windows"]
     return Section(
         "Noise",
         [Figure("Window accuracy in noise", curves, wide=True)],
-        f"Simulated: {scores['windows']:,} windows of the steady set for each point, with this noise "
+        f"Simulated: {windows:,} windows of the steady set for each point, with this noise "
         "added to the current. So few give only the trend; --conditions white:5 scores one point in full.",
     )

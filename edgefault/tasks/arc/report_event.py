@@ -43,12 +43,11 @@ def explain(task: ArcTask, pipeline: Pipeline, recording: Recording, answer: dic
         span_s = max(end_s - _BEFORE_S, 0), min(end_s + _AFTER_S, recording.duration_s)
         plots.append(Figure("Closer", over_time(*span_s), wide=True))
     embedding = decisions["embedding"][chosen]
+    close_up = report_figures.window(front, *report_figures.around(front, recording, end))
     blocks = [
-        Figure(
-            "As the ADC sees it", report_figures.window(front, *report_figures.around(front, recording, end))
-        ),
         report_figures.nearest_prototypes(task, embedding),
         report_figures.window_in_hulls(task, embedding),
+        Figure("As the ADC sees it", close_up, wide=True),
     ]
     return Explanation(
         _verdict(task, task.trip(pipeline.graph), answer, decisions),

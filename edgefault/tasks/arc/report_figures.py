@@ -18,7 +18,7 @@ from edgefault.tasks.arc.prototypes import nearest
 from edgefault.tasks.arc.task import ArcTask
 
 COLOURS = {"normal": figures.BLUE, "arc": figures.RED}
-_NEAREST = 3
+_NEAREST = 5
 _KINDS = {
     "series": ("in a running load", "circle"),
     "closing": ("closing onto the arc", "diamond"),
@@ -123,9 +123,8 @@ def window_in_hulls(task: ArcTask, embedding: np.ndarray) -> Figure:
     ]
     return Figure(
         f"{is_arc.sum()} of its {POINTS} points are in the arc region",
-        _in_space(task, clouds, 500),
+        _in_space(task, clouds, 400),
         f"Drag to turn it. {_about_hulls(task)}",
-        wide=True,
     )
 
 

@@ -4,12 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from edgefault import progress
 from edgefault.data.examples import Examples
 from edgefault.reference.disturbance import CHANNELS, CYCLE_FRAMES, PRE_TRIGGER_FRAMES, RECORD_FRAMES
 from edgefault.reference.locate.decision import CERTAIN, SURE_ENOUGH, TYPES, cascade
@@ -18,7 +17,7 @@ from edgefault.report import figures
 from edgefault.report.one_line import Drawn, Style, one_line
 from edgefault.report.page import Block, Figure, Plot, Section, Share, Table, percent
 from edgefault.report.scores import Choice, View, class_view, share, words
-from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings
+from edgefault.tasks.findings import MOST_MISTAKES, Evaluation, Findings, in_noise
 from edgefault.tasks.locate import scoring
 from edgefault.tasks.locate.records import prepare
 from edgefault.tasks.locate.report_event import waveforms
@@ -94,7 +93,7 @@ def findings(task: LocateTask, run: Evaluation) -> Findings:
         ],
         score_blocks=_score_blocks(scores),
         sections=[_accuracy_diagram(setup, section, answers.sections)],
-        noise=_noise(task, run),
+        noise=_noise(run),
         mistakes=_mistakes(setup, answers, wrong_type, wrong_section),
         mistakes_text=f"Of {len(truth):,} events, {int(wrong_type.sum()):,} got a wrong type, and "
         f"{int(wrong_section.sum()):,} did not have their section first."
@@ -135,8 +134,7 @@ def _simulated(task: LocateTask, run: Evaluation) -> _Answers:
         )
         record, _ = next(islice(again, place, None))
         meters = record.reshape(RECORD_FRAMES, -1, len(CHANNELS)) / setup.counts_per_unit
-        cycles = meters[..., 3:].reshape(-1, CYCLE_FRAMES, len(setup.meter_names), 3)
-        meter = int(np.ptp(cycles, axis=0).mean(axis=(0, 2)).argmax())  # whose currents change most
+        meter = _most_changed(meters[..., 3:])
         times_ms = (np.arange(RECORD_FRAMES) - PRE_TRIGGER_FRAMES) * 1000 / setup.rate_hz
         panels = figures.three_phase(times_ms, meters[:, meter], ["V", "A"], 80)
         panels.append(figures.rms_change(times_ms, meters[:, meter, 3:], CYCLE_FRAMES, "A"))
@@ -154,6 +152,12 @@ def _simulated(task: LocateTask, run: Evaluation) -> _Answers:
         scoring.named_sections(decisions, triggered) >= 0,
         draw,
     )
+
+
+def _most_changed(currents: np.ndarray) -> int:
+    """The meter whose RMS currents change most for their size. The floor keeps an idle one from winning."""
+    rms = currents.reshape(-1, CYCLE_FRAMES, *currents.shape[1:]).std(axis=1)
+    return int((np.ptp(rms, axis=0) / (rms[0] + 0.1 * rms[0].max() + 1)).max(axis=1).argmax())
 
 
 def _recorded(task: LocateTask, run: Evaluation) -> _Answers:
@@ -253,26 +257,21 @@ def _distances(setup: Setup, sections: np.ndarray, types: np.ndarray) -> tuple[n
     return np.array(names, object)[np.where(types > 0, bands, -1)], names
 
 
-def _noise(task: LocateTask, run: Evaluation) -> Section:
+def _noise(run: Evaluation) -> Section:
     from edgefault.simulate.feeder.sensors import NOISES
 
-    found, effort = {}, max(_NOISE_EFFORT * run.effort, 0.002)
-    progress.say("Simulating events in noise")
-    with quiet():  # a bar for each would fill the screen
-        for kind, level_db in product(NOISES, _NOISE_DB):
-            found[kind, level_db] = task.evaluate_under(
-                run.pipeline, f"{kind}:{level_db}", run.seed, effort, baseline=False
-            )
+    found = in_noise(run, NOISES, _NOISE_DB, max(_NOISE_EFFORT * run.effort, 0.002))
+    events = found["gaussian"][_NOISE_DB[0]]["events"]
     blocks = []
     for key in ("type_accuracy", "section_accuracy"):
-        named = {kind: {float(db): found[kind, db][key] for db in _NOISE_DB} for kind in NOISES}
+        named = {kind: {db: each[key] for db, each in levels.items()} for kind, levels in found.items()}
         blocks.append(
             Figure(_SCORES[key], figures.curves(named, "Noise level (dB); left is noisier", "Accuracy"))
         )
     return Section(
         "Noise",
         blocks,
-        f"Simulated: {next(iter(found.values()))['events']:,} events for each point, with this noise on top "
+        f"Simulated: {events:,} events for each point, with this noise on top "
         "of the test conditions. Only the Gaussian level is a true signal-to-noise ratio. So few give only "
         "the trend; --conditions gaussian:5 scores one point in full.",
     )
