@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import edgefault
+from edgefault.reference.arc.score import BRANCHES, POINTS
 
 # Each would show, or run, if a page or a C file took it for more than text.
 TAG = "<img src=x onerror=window.ran=1>"
@@ -20,7 +21,8 @@ def marked_models():
         name: {load + TAG: values for load, values in loads.items()}
         for name, loads in arc.specification.prototypes.items()
     }
-    accepted = [{"load": ESCAPE, "centre": [100] * len(next(iter(prototypes["arc"].values()))), "reach": 1}]
+    size = BRANCHES * POINTS
+    accepted = [{"load": ESCAPE, "centre": [100] * size, "reach": 1, "parting": [0] * (size + 1)}]
     layout = locate.specification.layout
     feeder = layout["feeder"] | {
         "name": ESCAPE,
