@@ -32,6 +32,7 @@ COMMANDS: list[tuple[str, float | None]] = [
     ("evaluate locate <N.locate>", 100),
     ("evaluate arc --effort N", 0.02),
     ("evaluate arc --effort N --report OUT.html", 0.02),
+    ("evaluate locate --effort N --report OUT.html", 0.02),
     ("evaluate cause --effort N", 0.02),
     ("evaluate locate --effort N", 0.02),
     ("simulate arc --count N -o OUT", 12),
@@ -42,7 +43,7 @@ COMMANDS: list[tuple[str, float | None]] = [
     ("fit locate --effort N -o OUT.efm", 0.002),
     ("fit cause <N.cause> --folds 2 --effort 0.1 -o OUT.efm", 10),
     ("trip-test arc --trials 1 --hours N", 0.01),
-    ("adapt arc <N.csv> --trials 1 -o OUT.efm", 1),
+    ("adapt arc <N.flac> --scale 128 --trials 1 -o OUT.efm", 1),
     ("compile <arc.tflite> -o OUT", None),
     ("deploy arc -o OUT --no-build", None),
     ("deploy arc -o OUT", None),
@@ -54,7 +55,7 @@ COMMANDS: list[tuple[str, float | None]] = [
     ("profile <locate+cause.project>", None),
     ("emulate <arc.project> <1.csv>", None),
     ("device PORT status", None),
-    ("demo --effort 0.01 -o OUT", None),
+    ("demo -o OUT", None),
 ]
 
 # A child starts with its parent's peak memory on its account, so a small parent stands between.

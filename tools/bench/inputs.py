@@ -1,11 +1,14 @@
 """What the benchmarks read. Each is made on first use, with a seed that no training or test has."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import edgefault
+from edgefault.simulate.household import scenes
+from edgefault.simulate.household.draw import Draw
 
 RATE_HZ, SEED = 100_000, 7001
 
@@ -18,7 +21,10 @@ def appliance(seconds: int) -> np.ndarray:
 
 
 def made(folder: Path, name: str) -> Path:
-    """`10.csv`, `.wav` and `.npy` last ten seconds, `10.cause` has ten events, and `arc.project` is built."""
+    """`10.csv`, `.wav` and `.npy` are ten seconds of a motor, and `10.flac` of an arc.
+
+    `10.cause` has ten events, and `arc.project` is built.
+    """
     path = folder / name
     size, kind = name.split(".")
     if path.exists():
@@ -36,6 +42,10 @@ def made(folder: Path, name: str) -> Path:
         np.lib.format.open_memmap(path, "w+", np.float32, (int(size) * RATE_HZ,)).reshape(-1, RATE_HZ)[:] = (
             appliance(1)
         )
+    elif kind == "flac":
+        draw, adc = Draw(SEED), edgefault.load("arc").specification.front.adc
+        scene = replace(scenes.steady(draw, 50, "water_heater"), seconds=int(size))
+        soundfile.write(path, scenes.capture(draw, scene, adc).samples, RATE_HZ)
     elif kind == "tflite":
         path.write_bytes(edgefault.load(size).tflite)
     elif kind == "project":
