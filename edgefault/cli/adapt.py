@@ -33,7 +33,9 @@ def command(
         raise typer.Exit(1) from refusal
     adapted.save(output)
     loads = adapted.training["adapted_to"]
-    text = f"{loads[-1]} no longer trips, and no arc was lost in {trials} trials of each simulated case.\nSaved {output}"
+    text = (
+        f"{loads[-1]} no longer trips. No arc was lost in {trials} trials a simulated case.\nSaved {output}"
+    )
     common.show(
         {"adapted": True, "model": str(output), "adapted_to": loads, **adapted.identity}, as_json, text
     )

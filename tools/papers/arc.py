@@ -1,6 +1,6 @@
 """TDDA-CNN's tables on simulated households, at the compact size.
 
-Tables 6, 7, 9 and 11 test the shipped model. The others train a float network for each row, on the same scenes.
+Tables 6, 7, 9 and 11 test the shipped model. The others train a float network for each row.
 """
 
 import math
@@ -166,7 +166,7 @@ def noises(_effort: float) -> None:
 
 
 def specialists(effort: float) -> None:
-    """What is left to learn in noise: each network trains on the steady loads, in the very noise of its test."""
+    """What is left to learn: each network trains on the steady loads, in the very noise of its test."""
     head("Noise", "Trained on it alone", "Shipped")
     count = math.ceil(TRAINING_SCENES * effort)
     for kind, decibels in (("white", 5), ("white", -5)):

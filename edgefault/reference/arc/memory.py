@@ -10,7 +10,8 @@ import numpy as np
 from edgefault.reference import dsp
 from edgefault.reference.arc.cycle import CYCLE_POINTS, NOMINAL_PERIOD, PERIOD_PER_RADIAN, TURNS, fundamental
 
-MEMORY_DECISIONS = 128  # longer than the standard's longest time
+MEMORY_START = 8  # quick decisions: so few that short training scenes show what long use does
+MEMORY_SLOWNESS = 7  # 128 decisions: longer than the standard's longest time
 MEMORY_BITS = 5
 MEMORY_MARGIN = 3  # points before the cycle, to interpolate with
 _POINTS = np.arange(CYCLE_POINTS) * 256
@@ -24,7 +25,8 @@ def remember(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
     usual = np.zeros(CYCLE_POINTS, np.int64)
     for seen, shape in enumerate(shapes, 1):
-        usual += ((shape << MEMORY_BITS) - usual) >> min(seen, MEMORY_DECISIONS).bit_length() - 1
+        slowness = seen.bit_length() - 1 if seen <= MEMORY_START else MEMORY_SLOWNESS
+        usual += (shape << MEMORY_BITS) - usual >> slowness
         shape[:] = usual
     return shapes, phases
 

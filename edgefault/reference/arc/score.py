@@ -1,8 +1,8 @@
 """From the network's outputs to a window's score. Twin of `core/arc/arc_score.c`.
 
 A score is a logit, in the int8 steps of the network's own. With hulls it comes from the number of the
-window's 32 points that lie inside the arc hull and outside the normal one. Either way, a window close to a
-normal prototype that `adapt` has added is normal.
+window's 32 points that lie inside the arc hull and outside the normal one. Either way, a window is normal if it
+is close to a prototype that `adapt` has added, and on its side of the plane that parts it from the arcs.
 """
 
 from dataclasses import dataclass
@@ -25,11 +25,16 @@ class Scorer:
     """A row of embeddings for each added prototype."""
     reaches: np.ndarray
     """Their squared radii."""
+    partings: np.ndarray
+    """Their planes: a weight for each value, then an offset. The sum is above 0 on the arcs' side."""
 
     def scores(self, margins: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
         if len(self.arc_planes):
             margins = self.hull_scores[arc_points(self.arc_planes, self.normal_planes, embeddings)]
-        is_accepted = (squared_distances(embeddings, self.accepted) <= self.reaches).any(axis=1)
+        is_near = squared_distances(embeddings, self.accepted) <= self.reaches
+        is_accepted = (is_near & (embeddings @ self.partings[:, :-1].T + self.partings[:, -1] <= 0)).any(
+            axis=1
+        )
         return np.where(is_accepted, np.minimum(margins, 0), margins)
 
 

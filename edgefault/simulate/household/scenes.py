@@ -143,6 +143,30 @@ def masked(draw: Draw, hertz: float, name: str) -> Scene:
     return Scene(mains, [arcing, beside], "water_heater", others=(name,))
 
 
+def crowded(draw: Draw, hertz: float, names: list[str]) -> Scene:
+    """Three to five loads without an arc, with time to settle before and after they switch."""
+    mains = random_mains(draw, hertz, wide=True)
+    chosen = [draw.one_of(names if draw.chance(0.5) else list(APPLIANCES)) for _ in range(draw.integer(3, 5))]
+    branches = [appliance(draw, mains, name) for name in chosen]
+    for index, branch in enumerate(branches):
+        if draw.chance(0.3):
+            branches[index] = switched_on(draw, branch, draw(0, 0.6))
+        elif draw.chance(0.3):
+            branch.off_s = draw(0.25, 0.7)
+    return Scene(mains, branches, chosen[0], 1.0, tuple(chosen[1:]))
+
+
+def heavy_heater(draw: Draw, hertz: float, *, arc: bool) -> Scene:
+    """Up to the standard's highest test current, where the line's inductance softens an arc's shoulders."""
+    mains, onset_s = random_mains(draw, hertz, wide=True), draw(0.08, 0.25)
+    heater = appliance(draw, mains, "water_heater", draw.log(12, 75))
+    if draw.chance(0.6):
+        heater = switched_on(draw, heater, onset_s)
+    return Scene(
+        mains, [with_series_arc(draw, mains, heater, onset_s) if arc else heater], "water_heater", 0.45
+    )
+
+
 def motor_start(draw: Draw, hertz: float) -> Scene:
     """A capture that a motor's own inrush triggered."""
     mains, name = random_mains(draw, hertz, wide=True), draw.one_of(MOTORS_AND_DIMMERS)

@@ -1,10 +1,9 @@
-"""Normal prototypes for an appliance that trips the breaker: no wider than it takes to stop that."""
+"""A normal prototype for an appliance that trips the breaker: no wider than it takes to stop that."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
 
 from edgefault.errors import InputError
 from edgefault.graph import Graph
@@ -13,9 +12,10 @@ from edgefault.reference.arc.score import squared_distances
 from edgefault.reference.arc.trip import VOTE_FULL, run_trip
 from edgefault.tasks.arc.task import ArcTask
 
-MOST_ACCEPTED = 16  # each costs about 500 instructions a decision
-_PROTOTYPES = 4
-_COVERED_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+MOST_ACCEPTED = 8  # each costs about 800 instructions a decision
+_COVERED_SHARES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0)
+_REACHED_SHARE = 0.99
+_LARGEST_WEIGHT = 4096
 _CALM_VOTE = VOTE_FULL // 3  # the appliance's next run will not be the same as the recorded one
 
 
@@ -43,15 +43,15 @@ def accepting(task: ArcTask, graph: Graph, runs: list[Run], load: str) -> ArcTas
         raise InputError(
             f"{load}: it comes nowhere near a trip, so there is nothing to adapt. Record a trip."
         )
-    if len(task.accepted) + _PROTOTYPES > MOST_ACCEPTED:
+    if len(task.accepted) == MOST_ACCEPTED:
         raise InputError(
-            f"The model has room for {MOST_ACCEPTED // _PROTOTYPES} appliances. For more, fit it to their "
+            f"The model has room for {MOST_ACCEPTED} appliances. For more, fit it to their "
             "recordings: edgefault fit arc simulated FOLDER --from MODEL."
         )
     decisions = np.concatenate([run.decisions for run in runs])
     voting = decisions["embedding"][decisions["score"] > task.trip(graph).neutral_score].astype(float)
-    for added in _widening(voting, load) if len(voting) else ():
-        if is_calm(candidate := replace(task, accepted=task.accepted + added)):
+    for added in _widening(voting, task.arc_spread) if len(voting) else ():
+        if is_calm(candidate := replace(task, accepted=[*task.accepted, {"load": load, **added}])):
             return candidate
     raise InputError(
         f"{load}: its heavy pulses trip the parallel-arc counter, whatever the network says. "
@@ -59,18 +59,14 @@ def accepting(task: ArcTask, graph: Graph, runs: list[Run], load: str) -> ArcTas
     )
 
 
-def _widening(embeddings: np.ndarray, load: str) -> list[list[dict[str, Any]]]:
-    centres = np.rint(kmeans(embeddings, min(_PROTOTYPES, len(embeddings)), seed=0)[0])
-    owners = vq(embeddings, centres)[0]
-    distances = squared_distances(embeddings, centres)
+def _widening(embeddings: np.ndarray, arcs: dict[str, Any]) -> list[dict[str, Any]]:
+    """A ball alone would hold a third of all arcs, so Fisher's discriminant cuts it."""
+    centre = np.rint(embeddings.mean(axis=0))
+    reach = int(np.quantile(squared_distances(embeddings, centre[None]), _REACHED_SHARE))
+    covariance = arcs["covariance"] + np.cov(embeddings.T, bias=True) + np.eye(len(centre))
+    towards_arcs = np.linalg.solve(covariance, arcs["mean"] - centre)
+    weights = np.rint(towards_arcs * _LARGEST_WEIGHT / np.abs(towards_arcs).max()).astype(int)
     return [
-        [
-            {
-                "load": load,
-                "centre": centres[owner].astype(int).tolist(),
-                "reach": int(np.quantile(distances[owners == owner, owner], share)),
-            }
-            for owner in np.unique(owners)
-        ]
-        for share in _COVERED_SHARES
+        {"centre": centre.astype(int).tolist(), "reach": reach, "parting": [*weights.tolist(), -int(edge)]}
+        for edge in np.quantile(embeddings @ weights, _COVERED_SHARES)
     ]

@@ -26,6 +26,11 @@ def mean_prototypes(embeddings: np.ndarray, targets: dict[str, np.ndarray]) -> P
     return found
 
 
+def spread_of(embeddings: np.ndarray) -> dict[str, Any]:
+    covariance = np.cov(embeddings.T, bias=True)
+    return {"mean": embeddings.mean(axis=0).round(2).tolist(), "covariance": covariance.round(2).tolist()}
+
+
 def fit_hulls(embeddings: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     """Each class's vertices, its `planes`, and the `logits` of each number of points in the arc region."""
     from sklearn.linear_model import LogisticRegression

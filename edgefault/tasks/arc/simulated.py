@@ -171,17 +171,21 @@ def _is_worth_learning(front: Front, capture: Capture) -> bool:
 
 def _any_scene(draw: Draw, hertz: float) -> scenes.Scene:
     kind = draw(0, 1)
-    if kind < 0.025:
+    if kind < 0.02:
         scene = scenes.short_circuit(draw, scenes.random_mains(draw, hertz, wide=True), draw.log(60, 500))
-    elif kind < 0.08:
+    elif kind < 0.06:
         scene = scenes.light_load(draw, hertz)
-    elif kind < 0.12:
+    elif kind < 0.10:
         scene = scenes.motor_start(draw, hertz)
-    elif kind < 0.25:
+    elif kind < 0.13:
+        scene = scenes.heavy_heater(draw, hertz, arc=draw.chance(0.7))
+    elif kind < 0.24:
         return scenes.steady(draw, hertz, draw.one_of(list(PAPER_LOADS)), wide=True)
-    elif kind < 0.35:
+    elif kind < 0.36:
         scene = scenes.masked(draw, hertz, draw.one_of(_HIDING_ARCS))
+    elif kind < 0.52:
+        scene = scenes.crowded(draw, hertz, _MOST_LIKE_ARCS)
     else:
         names = _MOST_LIKE_ARCS if draw.chance(0.2) else None
-        scene = scenes.busy(draw, hertz, arc=kind < 0.69, wide=True, names=names)
+        scene = scenes.busy(draw, hertz, arc=kind < 0.82, wide=True, names=names)
     return replace(scene, seconds=0.45) if scene.onset_s < scene.seconds else scene

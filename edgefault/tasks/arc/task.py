@@ -19,7 +19,7 @@ from edgefault.reference.arc.inputs import input_shapes, make_inputs
 from edgefault.reference.arc.score import BRANCHES, MOST_SCORE, POINTS, Scorer
 from edgefault.reference.arc.trip import SERIES_LIMITS_S, Trip
 from edgefault.tasks.arc import config, recordings, scoring
-from edgefault.tasks.arc.prototypes import Prototypes, fit_hulls, mean_prototypes
+from edgefault.tasks.arc.prototypes import Prototypes, fit_hulls, mean_prototypes, spread_of
 from edgefault.tasks.task import Data, Pipeline, Task
 from edgefault.train.recipe import Recipe
 
@@ -48,8 +48,10 @@ class ArcTask(Task):
     """The scale and zero point of each of its outputs."""
     prototypes: Prototypes = field(default_factory=dict, compare=False, repr=False)
     hulls: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    arc_spread: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """The `mean` and `covariance` of the arcs' embeddings."""
     accepted: list[dict[str, Any]] = field(default_factory=list, compare=False, repr=False)
-    """The normal prototypes that `adapt` has added: `load`, `centre` and squared `reach`."""
+    """The normal prototypes that `adapt` has added: `load`, `centre`, squared `reach` and `parting`."""
 
     def __post_init__(self) -> None:
         if not RATES_HZ[0] <= self.model_rate_hz <= RATES_HZ[1] or self.model_rate_hz % 1:
@@ -97,6 +99,7 @@ class ArcTask(Task):
             hull_scores=np.clip(scores, -MOST_SCORE, MOST_SCORE),
             accepted=np.reshape([added["centre"] for added in self.accepted], (-1, BRANCHES * POINTS)),
             reaches=np.array([added["reach"] for added in self.accepted]),
+            partings=np.reshape([added["parting"] for added in self.accepted], (-1, BRANCHES * POINTS + 1)),
         )
 
     def signal_specification(self) -> dict[str, Any]:
@@ -152,6 +155,7 @@ class ArcTask(Task):
             steps=[[float(output.scale), int(output.zero_point)] for output in graph.outputs],
             prototypes=mean_prototypes(embeddings, validation.targets),
             hulls=fit_hulls(embeddings, validation.targets["label"]),
+            arc_spread=spread_of(embeddings[validation.targets["label"] == 1]),
             accepted=[],
         )
 

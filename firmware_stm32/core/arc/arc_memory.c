@@ -21,8 +21,9 @@ static uint32_t phase_of(const int32_t *cycle) {
 }
 
 static void take_in(arc_memory *memory, const int32_t *cycle, uint32_t phase) {
-    memory->seen += memory->seen < ARC_MEMORY_DECISIONS;
-    int32_t slowness = 31 - __builtin_clz(memory->seen);
+    memory->seen += memory->seen <= ARC_MEMORY_START;
+    int32_t slowness =
+        memory->seen <= ARC_MEMORY_START ? 31 - __builtin_clz(memory->seen) : ARC_MEMORY_SLOWNESS;
     const int32_t bits = EF_INTERPOLATED_BITS;
     for (uint32_t point = 0; point < ARC_CYCLE_POINTS; point++) {
         const int32_t *near = cycle - ARC_MEMORY_MARGIN + (point + phase / 256 + 2) % ARC_CYCLE_POINTS;

@@ -33,17 +33,20 @@ static int32_t hull_score(const int8_t *embedding) {
 #ifdef ARC_ACCEPTED
 
 static const int8_t accepted[] = ARC_ACCEPTED;
-static const int32_t reaches[] = ARC_REACHES;
+static const int32_t reaches[] = ARC_REACHES, partings[] = ARC_PARTINGS;
 
 static bool is_accepted(const int8_t *embedding) {
     const int8_t *centre = accepted;
+    const int32_t *parting = partings;
     for (uint32_t prototype = 0; prototype < LENGTH(reaches); prototype++) {
-        int32_t squared = 0;
+        int32_t squared = 0, side = 0;
         for (uint32_t at = 0; at < ARC_EMBEDDING_VALUES; at++) {
             int32_t gap = embedding[at] - *centre++;
             squared += gap * gap;
+            side += embedding[at] * *parting++;
         }
-        if (squared <= reaches[prototype]) {
+        side += *parting++;
+        if (squared <= reaches[prototype] && side <= 0) {
             return true;
         }
     }
