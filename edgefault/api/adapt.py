@@ -17,6 +17,7 @@ from edgefault.tasks.arc.trip_test import TripTest
 from edgefault.tasks.task import Data
 
 MOST_SECONDS = 300
+_IMPOSED_PER_TRIAL = 2
 _MOST_DELAY_S = 0.06  # half of the standard's shortest time
 
 
@@ -28,7 +29,7 @@ def adapt(model: Model, data: Any, *, trials: int = 3, seed: int = 1, **reading:
     """A copy of the model that takes the recorded appliance for normal.
 
     Recordings are of the appliance running normally, unless they are labelled `arc`. Those must still trip,
-    as must each of the trip test's `trials` that did before.
+    as must simulated arcs in the appliance itself, and each of the trip test's `trials` that did before.
     """
     task = arc_task(model)
     if trials < 1:
@@ -58,6 +59,10 @@ def adapt(model: Model, data: Any, *, trials: int = 3, seed: int = 1, **reading:
 
     lost = [recording.name for recording in arcs if _is_lost(recording, model, adapted)]
     test = TripTest(task.front, task.mains_v, adapted.pipeline.native, seed)
+    longest = max((item.recording for item in normal), key=lambda recording: recording.duration_s)
+    imposed = _IMPOSED_PER_TRIAL * trials
+    if missed := test.misses_on(task.signal_of(longest).ravel() * task.front.adc.step_a, imposed):
+        lost.append(f"{missed} of {imposed} arcs laid on its own current")
     if lost := lost or test.arcs_lost_since(model.pipeline.native, trials):
         raise ArcsLostError(
             f"{load}: it is too like an arc. Adapting to it would lose: {'; '.join(lost)}. "

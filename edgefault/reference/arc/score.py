@@ -1,8 +1,8 @@
 """From the network's outputs to a window's score. Twin of `core/arc/arc_score.c`.
 
 A score is a logit, in the int8 steps of the network's own. With hulls it comes from the number of the
-window's 32 points that lie inside the arc hull and outside the normal one. Either way, a window is normal if it
-is close to a prototype that `adapt` has added, and on its side of the plane that parts it from the arcs.
+window's 32 points that lie inside the arc hull and outside the normal one. Either way, a window is normal
+if it is close to a prototype that `adapt` has added, and on its side of the plane that parts it from arcs.
 """
 
 from dataclasses import dataclass

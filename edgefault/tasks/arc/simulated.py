@@ -48,6 +48,7 @@ class Purpose(IntEnum):
     HOUSEHOLD = 5
     PARITY = 6
     EXPORT = 7
+    IMPOSED = 8
 
 
 def training_examples(front: Front, purpose: Purpose, count: int, seed: int) -> Examples:

@@ -14,6 +14,7 @@ from edgefault.reference.arc.pipeline import DECISION
 from edgefault.reference.arc.trip import PARALLEL_LIMITS_HALF_CYCLES, SERIES_LIMITS_S, VOTE_FULL, Cause
 from edgefault.simulate.household import scenes, standard
 from edgefault.simulate.household.draw import Draw
+from edgefault.simulate.household.imposed import with_imposed_arc
 from edgefault.simulate.household.scenes import Capture
 from edgefault.simulate.household.standard import Case
 from edgefault.tasks.arc.recordings import trip_time_s
@@ -42,7 +43,8 @@ class TripTest:
         switched = spread(lambda job: self._switching(*job, trials), unwanted, "Switching loads", least=least)
         normal = [run for runs in switched for run in runs]
         spells = math.ceil(hours * 3600 / scenes.SPELL_S)
-        normal += spread(self._household, range(spells), "Households", least=8)
+        if spells:
+            normal += spread(self._household, range(spells), "Households", least=8)
         false_trips = [run for run in normal if run["trip_s"] is not None]
         return {
             "data": "simulated",
@@ -71,6 +73,27 @@ class TripTest:
             if any(is_lost(number, case, trial) for trial in range(trials))
         ]
 
+    def misses_on(self, amperes: np.ndarray, trials: int) -> int:
+        """How many arcs, laid on this normal current, do not trip in time. None are tried on a small one."""
+        front, current_a = self.front, float(amperes.std())
+        if current_a < min(SERIES_LIMITS_S[self.mains_v]):
+            return 0
+        onset_s = standard.RUNNING_S
+        seconds = onset_s + self._series_limit_s(current_a)
+
+        def is_missed(trial: int) -> bool:
+            draw = Draw(Purpose.IMPOSED, self.seed, trial)
+            arcing = with_imposed_arc(
+                draw, amperes, front.rate_hz, front.mains_hz, self.mains_v, onset_s, seconds
+            )
+            return not np.frombuffer(self.pipeline.run(front.adc.digitise(arcing)), DECISION)["cause"][-1]
+
+        return sum(map(is_missed, range(trials)))
+
+    def _series_limit_s(self, current_a: float) -> float:
+        limits = SERIES_LIMITS_S[self.mains_v]
+        return float(np.interp(current_a, list(limits), list(limits.values())))
+
     def arc_cases(self) -> list[tuple[int, Case]]:
         series_a, parallel_a = list(SERIES_LIMITS_S[self.mains_v]), list(PARALLEL_LIMITS_HALF_CYCLES)
         return list(enumerate(standard.arc_cases(self.mains_v, series_a, parallel_a)))
@@ -92,12 +115,7 @@ class TripTest:
 
     def arc_trial(self, number: int, case: Case, trial: int) -> dict[str, Any]:
         draw, scene = self._scene(number, case, trial)
-        limits = SERIES_LIMITS_S[self.mains_v]
-        limit_s = (
-            0.5
-            if case.kind == "parallel"
-            else float(np.interp(case.current_a, list(limits), list(limits.values())))
-        )
+        limit_s = 0.5 if case.kind == "parallel" else self._series_limit_s(case.current_a)
         capture, decisions = self._decide(
             draw, replace(scene, seconds=scene.onset_s + _WATCHED_SHARE * limit_s)
         )
