@@ -76,6 +76,13 @@ def test_doubtful_windows_never_add_up_to_a_trip():
     assert decide(sine(FRONT, 10, seconds=3), 0, score=10)[1] == Cause.NONE
 
 
+def test_for_two_seconds_after_a_rise_only_sure_windows_trip():
+    current = sine(FRONT, 6, seconds=4.5) * np.where(np.arange(45_000) < 10_000, 1, 1.4)
+    assert decide(current, 1.5, 2.5, score=38)[1] == Cause.NONE
+    assert decide(current, 1.5, 2.5, score=100)[1] == Cause.SERIES
+    assert decide(current, 3.8, score=38)[1] == Cause.SERIES
+
+
 def test_a_current_beyond_any_inrush_trips_without_the_network():
     assert [decide(sine(FRONT, amperes))[1] for amperes in (150, 300)] == [Cause.NONE, Cause.PARALLEL]
 

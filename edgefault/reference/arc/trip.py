@@ -4,9 +4,10 @@ Series arcs: a window that the network is sure of adds to a vote, more at a high
 adds less or takes away, so a load that merely resembles an arc never gets there. An arc lowers the current
 and skips half cycles, so the current that counts is held and decays slowly. A running load trips in half the
 allowed time. While the current is still well above what it has been, the weight is halved: that is inrush,
-or a switch closing onto an arc, which has the whole time.
+or a switch closing onto an arc, which has the whole time. For two seconds after any rise, a window must be
+surer: the usual cycle is then a blend of two circuits, and the current falls short of it as an arc's does.
 
-Parallel arcs: heavy pulses are counted over half a second. A pulse counts if its window adds to the vote;
+Parallel arcs: heavy pulses are counted over half a second. A pulse counts if its window is above neutral;
 or, whatever the network says, if the current is beyond any inrush, or if the pulse follows a shoulder and a
 pulse of the other polarity. Motor inrush has no shoulders and transformer inrush keeps to one polarity.
 """
@@ -19,7 +20,6 @@ from enum import IntEnum
 
 import numpy as np
 
-from edgefault.reference import dsp
 from edgefault.reference.arc.front import Front, Tracked, count_pulses
 
 # IEC 62606 break times by test current, from a secondary source on the 2014 edition.
@@ -32,14 +32,17 @@ PARALLEL_LIMITS_HALF_CYCLES = {75: 12, 100: 10, 150: 8, 200: 8, 300: 8, 500: 8}
 VOTE_FULL = 32768
 HOLD_SHIFT = 5
 SETTLE_SHIFT = 5
+RISE_SHIFT = 3  # an eighth
 FULL_EVIDENCE = 256
 PARALLEL_PULSES = 5
 MOST_PULSES = 2  # in one half cycle; more are ringing
 OFF_MAINS_DECISIONS = 25
 MAINS_DOUBT = 3  # a trip before the mains was ever seen to be right is blamed on the mains
-_NEUTRAL_LOGIT, _SURE_LOGIT = 2.0, 5.0
+_NEUTRAL_LOGIT, _SURE_LOGIT, _WARY_LOGITS = 1.5, 4.0, 2.5
+_WARY_S = 2
 _BEYOND_INRUSH_A = 190
 _VOTE_SHARE = 0.45  # of the windows that fit in the time allowed; the rest may be missed
+_FEWEST_VOTES, _MOST_VOTES = 3.5, 16
 _ARCING_CURRENT_SHARE = 0.75  # of the test current, which is set without the arc
 
 
@@ -59,12 +62,16 @@ class Trip:
     beyond_inrush_counts: int
     neutral_score: int
     sure_score: int
+    wary_score: int
+    wary_decisions: int
 
     @classmethod
     def for_mains(cls, front: Front, mains_v: int, logit_step: float) -> "Trip":
         """`logit_step` is the scale of the network's first output."""
         limits = SERIES_LIMITS_S[mains_v]
-        windows = [round(limit_s * front.mains_hz * _VOTE_SHARE) for limit_s in limits.values()]
+        windows = np.clip(
+            np.array([*limits.values()]) * front.mains_hz * _VOTE_SHARE, _FEWEST_VOTES, _MOST_VOTES
+        )
         return cls(
             knot_counts=[front.counts(amperes * _ARCING_CURRENT_SHARE) for amperes in limits],
             knot_weights=[2 * math.ceil(VOTE_FULL / count / 2) for count in windows],
@@ -73,7 +80,13 @@ class Trip:
             beyond_inrush_counts=_beyond_inrush_counts(front),
             neutral_score=round(_NEUTRAL_LOGIT / logit_step),
             sure_score=round(_SURE_LOGIT / logit_step) + 1,
+            wary_score=round(_WARY_LOGITS / logit_step),
+            wary_decisions=_WARY_S * 2 * front.mains_hz,
         )
+
+    def evidence(self, score: int) -> int:
+        share = int((score - self.neutral_score) * FULL_EVIDENCE / (self.sure_score - self.neutral_score))
+        return min(max(share, -FULL_EVIDENCE // 2), FULL_EVIDENCE)
 
     def weight(self, counts: int) -> int:
         knots, weights = self.knot_counts, self.knot_weights
@@ -95,22 +108,24 @@ def run_trip(
     trip: Trip, front: Front, tracked: Tracked, scores: np.ndarray, rms_counts: np.ndarray
 ) -> np.ndarray:
     """Rows of the vote, the parallel count and the cause, with a column per decision."""
-    above = (scores.astype(np.int64) - trip.neutral_score) * FULL_EVIDENCE
-    evidences = np.clip(
-        dsp.divide(above, trip.sure_score - trip.neutral_score), -FULL_EVIDENCE // 2, FULL_EVIDENCE
-    )
-    all_count = (evidences > 0) | (rms_counts >= trip.beyond_inrush_counts)
+    all_count = (scores > trip.neutral_score) | (rms_counts >= trip.beyond_inrush_counts)
     pulses = np.minimum(np.where(all_count, *count_pulses(front, tracked)), MOST_PULSES)
     recent: deque[int] = deque(maxlen=trip.parallel_span)
-    held = settled = vote = 0
+    held = settled = usual = wary = vote = 0
     cause, states = Cause.NONE, []
-    columns = np.stack([evidences, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
-    for evidence, rms, new_pulses, off_mains, periods_held in columns.tolist():
+    columns = np.stack([scores, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
+    for score, rms, new_pulses, off_mains, periods_held in columns.tolist():
         held = max(held - (held >> HOLD_SHIFT), 16 * rms)
         settled += held - settled >> SETTLE_SHIFT
+        # Like the usual cycle, and unlike `settled`, this starts from what first flows.
+        usual = usual + (held - usual >> SETTLE_SHIFT) if states else held
+        wary = trip.wary_decisions if held - usual > usual >> RISE_SHIFT else max(wary - 1, 0)
         weight = trip.weight(held // 16)
         if 2 * held > 3 * settled:
             weight //= 2
+        elif wary:
+            score -= trip.wary_score
+        evidence = trip.evidence(score)
         if held < 16 * trip.least_counts:
             evidence = -FULL_EVIDENCE // 2
         elif 4 * rms < trip.least_counts:

@@ -14,15 +14,29 @@ static int32_t window_weight(int32_t counts) {
     return knot_weights[upper - 1] + rise / (knot_counts[upper] - knot_counts[upper - 1]);
 }
 
-static void vote(arc_trip *trip, int32_t evidence, int32_t rms_counts) {
+static void follow_current(arc_trip *trip, int32_t rms_counts) {
     int32_t rms = 16 * rms_counts;
     trip->held_rms -= trip->held_rms >> ARC_HOLD_SHIFT;
     trip->held_rms = rms > trip->held_rms ? rms : trip->held_rms;
     trip->settled_rms += (trip->held_rms - trip->settled_rms) >> ARC_SETTLE_SHIFT;
+    trip->usual_rms += (trip->held_rms - trip->usual_rms) >> (trip->started ? ARC_SETTLE_SHIFT : 0);
+    trip->started = 1;
+    if (trip->held_rms - trip->usual_rms > trip->usual_rms >> ARC_RISE_SHIFT) {
+        trip->wary = ARC_WARY_DECISIONS;
+    } else if (trip->wary) {
+        trip->wary--;
+    }
+}
+
+static void vote(arc_trip *trip, int32_t score, int32_t rms_counts) {
     int32_t weight = window_weight(trip->held_rms / 16);
     if (2 * trip->held_rms > 3 * trip->settled_rms) {
         weight /= 2;
+    } else if (trip->wary) {
+        score -= ARC_WARY_SCORE;
     }
+    int32_t evidence = (score - ARC_NEUTRAL_SCORE) * ARC_FULL_EVIDENCE / (ARC_SURE_SCORE - ARC_NEUTRAL_SCORE);
+    evidence = ef_clamp(evidence, -ARC_FULL_EVIDENCE / 2, ARC_FULL_EVIDENCE);
     if (trip->held_rms < 16 * ARC_LEAST_COUNTS) {
         evidence = -ARC_FULL_EVIDENCE / 2;
     } else if (4 * rms_counts < ARC_LEAST_COUNTS) {
@@ -48,10 +62,9 @@ static arc_cause judge(const arc_trip *trip, const arc_front *front) {
 }
 
 void arc_trip_update(arc_trip *trip, const arc_front *front, int32_t score, uint32_t rms_counts) {
-    int32_t evidence = (score - ARC_NEUTRAL_SCORE) * ARC_FULL_EVIDENCE / (ARC_SURE_SCORE - ARC_NEUTRAL_SCORE);
-    evidence = ef_clamp(evidence, -ARC_FULL_EVIDENCE / 2, ARC_FULL_EVIDENCE);
-    vote(trip, evidence, (int32_t)rms_counts);
-    int all_count = evidence > 0 || rms_counts >= ARC_BEYOND_INRUSH_COUNTS;
+    follow_current(trip, (int32_t)rms_counts);
+    vote(trip, score, (int32_t)rms_counts);
+    int all_count = score > ARC_NEUTRAL_SCORE || rms_counts >= ARC_BEYOND_INRUSH_COUNTS;
     count_pulses(trip, all_count ? front->pulses.heavy : front->pulses.shouldered);
     if (trip->cause == ARC_NONE) {
         trip->cause = judge(trip, front);

@@ -7,7 +7,9 @@
 typedef enum { ARC_NONE, ARC_SERIES, ARC_PARALLEL, ARC_WRONG_MAINS } arc_cause;
 
 typedef struct {
-    int32_t held_rms, settled_rms; /* in 16ths of a count */
+    int32_t held_rms, settled_rms, usual_rms; /* in 16ths of a count */
+    uint32_t started;
+    uint32_t wary; /* decisions left */
     int32_t vote;
     uint8_t pulses[ARC_PARALLEL_SPAN];
     uint32_t next_pulse, parallel;
