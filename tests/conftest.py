@@ -7,6 +7,16 @@ from hypothesis import settings
 
 from edgefault.cli import main
 
+# A core for each test process: it is quicker, and a training does not depend on the computer's cores.
+for name in (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+):
+    os.environ.setdefault(name, "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -46,6 +46,18 @@ def test_the_number_of_workers_is_joblibs():
         assert set(spread(lambda _: os.getpid(), range(4), "", least=1)) == {os.getpid()}
 
 
+def test_processes_give_what_one_does():
+    """At this effort there are just enough scenes to start workers for."""
+
+    def simulate(workers):
+        with joblib.parallel_config(n_jobs=workers):
+            return make_task("arc", {}).examples(Data(simulated=True), 5, 0.013)[1].train.inputs
+
+    with joblib.parallel_config(n_jobs=2):
+        assert os.getpid() not in set(spread(lambda _: os.getpid(), range(4), "", least=1))
+    assert all(map(np.array_equal, simulate(2), simulate(1)))
+
+
 @pytest.mark.parametrize("task", ["arc", "locate"])
 def test_simulation(client, task):
     def simulate():
