@@ -86,7 +86,9 @@ def test_the_image_is_within_its_budget_and_at_parity(project):
     assert project.parity("unicorn", decisions=2)
 
 
-def test_faults_give_the_references_bytes_to_a_plain_client(chip, project, models, cli, tmp_path):
+def test_faults_give_the_references_bytes_to_a_plain_client(
+    chip, project, models, cli, tmp_path, record_property
+):
     locate = models[0]
     labels = ("line_to_ground", "line_to_line", "open_conductor", "two_phase_to_ground", "three_phase")
     scenes = [feeder.frames_of(locate, feeder.first_scene(locate, label)) for label in labels]
@@ -111,6 +113,7 @@ def test_faults_give_the_references_bytes_to_a_plain_client(chip, project, model
             cli, chip, tmp_path, 1, waves, 1 / locate.specification.setup.counts_per_unit
         )
     assert (status["state"], status["events"]) == ("watching", len(expected))
+    record_property("worst_instructions", status["worst_cycles"])
     assert 0 < status["worst_cycles"] < EVENT_INSTRUCTIONS  # Renode runs an instruction a cycle
     assert [edge.state for edge in chip.edges("PE7")] == ["low", "high"]
     assert chip.edges("PB0") == []

@@ -47,11 +47,14 @@ def test_other_conditions_and_the_tree_model_are_scored_on_request():
     assert model.evaluate(conditions="changed_tie", effort=0.03)["section_named_rate"] < 0.15
     with pytest.raises(InputError, match="as in pulse:5"):
         model.evaluate(conditions="pulse:0")
-    with pytest.raises(InputError, match="no other conditions"):
+    with pytest.raises(InputError, match="no baseline"):
         edgefault.load("arc").evaluate(baseline=True)
 
 
-@pytest.mark.parametrize(("name", "most_weight_bytes"), [("locate", 42 * 1024), ("locate-5", 60 * 1024)])
+@pytest.mark.parametrize(
+    ("name", "most_weight_bytes"),
+    [("locate", 42 * 1024), ("locate-5", 60 * 1024), ("locate-5-radial", 60 * 1024)],
+)
 def test_the_emulated_chip_decides_as_the_reference_does_within_its_budget(name, most_weight_bytes):
     model = edgefault.load(name)
     signal = np.concatenate(list(model.parity_signals(40, 0)))
