@@ -107,7 +107,7 @@ def _ends_s(front: Front, capture: Capture) -> np.ndarray:
 
 def _pick(draw: Draw, odds: np.ndarray, count: int) -> np.ndarray:
     return draw.generator.choice(
-        len(odds), min(count, np.count_nonzero(odds)), replace=False, p=odds / odds.sum()
+        len(odds), min(count, int(np.count_nonzero(odds))), replace=False, p=odds / odds.sum()
     )
 
 

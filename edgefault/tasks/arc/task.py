@@ -117,7 +117,7 @@ class ArcTask(Task):
     def suited_to(self, data: Data, chosen: Collection[str]) -> Task:
         found: list[Recording] = []
         with suppress(InputError):  # `examples` lists the unusable files, with those that it refuses itself
-            reading = data.reading | {"skip_unusable": False}
+            reading: dict[str, Any] = data.reading | {"skip_unusable": False}
             read_labelled(data.recorded, check=lambda item: found.append(item.recording), **reading)
         if not found:
             return self
