@@ -112,7 +112,8 @@ def run_trip(
     pulses = np.minimum(np.where(all_count, *count_pulses(front, tracked)), MOST_PULSES)
     recent: deque[int] = deque(maxlen=trip.parallel_span)
     held = settled = usual = wary = vote = 0
-    cause, states = Cause.NONE, []
+    cause = Cause.NONE
+    states: list[tuple[int, ...]] = []
     columns = np.stack([scores, rms_counts, pulses, tracked.off_mains, tracked.periods_held], axis=1)
     for score, rms, new_pulses, off_mains, periods_held in columns.tolist():
         held = max(held - (held >> HOLD_SHIFT), 16 * rms)
