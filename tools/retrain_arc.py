@@ -10,10 +10,12 @@ from pathlib import Path
 import edgefault
 from edgefault.paths import SHIPPED_MODELS
 
-EFFORT = 1.5
+EFFORT = 2
+# The pipeline's share of the breaker: 500,000 instructions, and RAM for two copies beside the application.
+BUDGET = {"time_ms": 1.25, "weight_bytes": 12 * 1024, "ram_bytes": 14_000}
 
 if __name__ == "__main__":
-    edgefault.fit("arc", effort=EFFORT).save(SHIPPED_MODELS / "arc.efm")
+    edgefault.fit("arc", effort=EFFORT, budget=BUDGET).save(SHIPPED_MODELS / "arc.efm")
     checks = (
         ["-m", "edgefault", "evaluate", "arc"],
         ["-m", "edgefault", "trip-test", "arc", "--hours", "10"],

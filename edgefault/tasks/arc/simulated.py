@@ -24,6 +24,7 @@ from edgefault.tasks.arc.scoring import window_targets
 WINDOWS_PER_SCENE = 16
 _TRAINING_WINDOWS = 12  # more scenes teach more than more windows of each
 _HARD_SHARE = 0.25
+_SLOW_HZ = 25_000
 _NOISY_SHARE, _NOISY_DB = 0.12, (-7, 30)
 _MOST_LIKE_ARCS = [
     "dimmer",
@@ -143,8 +144,10 @@ def _hard_scene(front: Front, draw: Draw, index: int) -> Examples:
 
 
 def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
+    # Sampled slowly, a stray pulse on a light load is more like a strike, and takes more teaching.
+    make = scenes.light_load if front.rate_hz < _SLOW_HZ and index % 10 == 0 else _any_scene
     while True:
-        capture = scenes.capture(draw, _any_scene(draw, front.mains_hz), front.adc, wide=True)
+        capture = scenes.capture(draw, make(draw, front.mains_hz), front.adc, wide=True)
         scene = capture.scene
         if scene.onset_s > scene.seconds or _is_worth_learning(front, capture):
             break
