@@ -57,7 +57,9 @@ def _shipped() -> dict:
 
 @cache
 def _town(effort: float) -> dict:
-    return edgefault.fit("locate", feeder="town7", meters=range(1, 8), effort=effort).evaluate(effort=0.5)
+    return edgefault.fit("locate", feeder="town7", meters=range(1, 8), ties="closed", effort=effort).evaluate(
+        effort=0.5
+    )
 
 
 def _splits(task: LocateTask, effort: float) -> Splits:
