@@ -156,6 +156,23 @@ def crowded(draw: Draw, hertz: float, names: list[str]) -> Scene:
     return Scene(mains, branches, chosen[0], 1.0, tuple(chosen[1:]))
 
 
+def restless(draw: Draw, hertz: float) -> Scene:
+    """One to four loads without an arc, whose demand steps every half second or so, not every few seconds."""
+    mains = random_mains(draw, hertz, wide=True)
+    names = [draw.one_of(MOTORS_AND_DIMMERS if draw.chance(0.7) else list(APPLIANCES)) for _ in range(4)]
+    names = names[: draw.integer(1, 4)]
+    branches = [appliance(draw, mains, name) for name in names]
+    stepping = [replace(branch, step_chance=0.018 * bool(branch.step_chance)) for branch in branches]
+    return Scene(mains, stepping, names[0], others=tuple(names[1:]))
+
+
+def light_start(draw: Draw, hertz: float) -> Scene:
+    """A capture that a light load's own inrush triggered."""
+    scene = light_load(draw, hertz)
+    first = switched_on(draw, scene.branches[0], draw(-0.002, 0.02))
+    return replace(scene, branches=[first, *scene.branches[1:]], seconds=0.4)
+
+
 def heavy_heater(draw: Draw, hertz: float, *, arc: bool) -> Scene:
     """Up to the standard's highest test current, where the line's inductance softens an arc's shoulders."""
     mains, onset_s = random_mains(draw, hertz, wide=True), draw(0.08, 0.25)

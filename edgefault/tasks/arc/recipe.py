@@ -14,7 +14,7 @@ _PAPER_PRUNED = {"time": (28, 56, 112), "spectrum": (28, 56, 112), "rate": (28, 
 _COMPACT = {"time": (20, 28, 32), "spectrum": (6, 6, 6), "rate": (12, 12, 12)}
 _COMPACT_PRUNED = {"time": (16, 20, 24), "spectrum": (4, 4, 4), "rate": (8, 8, 8)}
 _MOST_EPOCHS = 40
-_FALSE_FLAG_COST = 1.5  # a breaker spends its life on normal current
+_FALSE_FLAG_COST = 1.2  # a breaker spends its life on normal current
 _POINT_WEIGHT = 0.1
 
 

@@ -24,7 +24,6 @@ from edgefault.tasks.arc.scoring import window_targets
 WINDOWS_PER_SCENE = 16
 _TRAINING_WINDOWS = 12  # more scenes teach more than more windows of each
 _HARD_SHARE = 0.25
-_SLOW_HZ = 25_000
 _NOISY_SHARE, _NOISY_DB = 0.12, (-7, 30)
 _MOST_LIKE_ARCS = [
     "dimmer",
@@ -53,7 +52,9 @@ class Purpose(IntEnum):
 
 
 def training_examples(front: Front, purpose: Purpose, count: int, seed: int) -> Examples:
-    return _gather(partial(_training_scene, front), purpose, count, seed)
+    """`count` scenes of every kind, and a third as many decoys."""
+    usual = _gather(partial(_training_scene, front), purpose, count, seed)
+    return Examples.join([usual, _gather(partial(_decoy_scene, front), purpose, count // 3 + 1, seed)])
 
 
 def test_examples(front: Front, count: int, seed: int) -> Examples:
@@ -144,8 +145,15 @@ def _hard_scene(front: Front, draw: Draw, index: int) -> Examples:
 
 
 def _training_scene(front: Front, draw: Draw, index: int) -> Examples:
-    # Sampled slowly, a stray pulse on a light load is more like a strike, and takes more teaching.
-    make = scenes.light_load if front.rate_hz < _SLOW_HZ and index % 10 == 0 else _any_scene
+    return _taught(front, draw, _any_scene)
+
+
+def _decoy_scene(front: Front, draw: Draw, index: int) -> Examples:
+    """Normal current that falls short of its usual cycle, as an arc's does. It causes most false trips."""
+    return _taught(front, draw, scenes.light_start if index % 3 == 0 else scenes.restless)
+
+
+def _taught(front: Front, draw: Draw, make: Callable[[Draw, float], scenes.Scene]) -> Examples:
     while True:
         capture = scenes.capture(draw, make(draw, front.mains_hz), front.adc, wide=True)
         scene = capture.scene
