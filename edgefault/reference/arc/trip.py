@@ -4,10 +4,11 @@ Series arcs: a window that the network is sure of adds to a vote, more at a high
 adds less or takes away, so a load that merely resembles an arc never gets there. An arc lowers the current
 and skips half cycles, so the current that counts is held and decays slowly. A running load trips in half the
 allowed time. While the current is still well above what it has been, the weight is halved: that is inrush,
-or a switch closing onto an arc, which has the whole time. For two seconds after any rise, a window must be
-surer: the usual cycle is then a blend of two circuits, and the current falls short of it as an arc's does.
+or a switch closing onto an arc, which has the whole time. Such an arc has no usual cycle to fall short of,
+so its windows may be less sure. Then, for two seconds after any rise, they must be surer: the usual cycle is
+a blend of two circuits, and the current falls short of it as an arc's does.
 
-Parallel arcs: heavy pulses are counted over half a second. A pulse counts if its window is above neutral;
+Parallel arcs: heavy pulses are counted over half a second. A pulse counts if its window could vote;
 or, whatever the network says, if the current is beyond any inrush, or if the pulse follows a shoulder and a
 pulse of the other polarity. Motor inrush has no shoulders and transformer inrush keeps to one polarity.
 """
@@ -38,7 +39,8 @@ PARALLEL_PULSES = 5
 MOST_PULSES = 2  # in one half cycle; more are ringing
 OFF_MAINS_DECISIONS = 25
 MAINS_DOUBT = 3  # a trip before the mains was ever seen to be right is blamed on the mains
-_NEUTRAL_LOGIT, _SURE_LOGIT, _WARY_LOGITS = 1.5, 4.0, 2.5
+_NEUTRAL_LOGIT, _SURE_LOGIT = 3.0, 4.5
+_CLOSING_LOGITS, _WARY_LOGITS = 2.0, 1.0
 _WARY_S = 2
 _BEYOND_INRUSH_A = 190
 _VOTE_SHARE = 0.45  # of the windows that fit in the time allowed; the rest may be missed
@@ -62,6 +64,7 @@ class Trip:
     beyond_inrush_counts: int
     neutral_score: int
     sure_score: int
+    closing_score: int
     wary_score: int
     wary_decisions: int
 
@@ -80,9 +83,15 @@ class Trip:
             beyond_inrush_counts=_beyond_inrush_counts(front),
             neutral_score=round(_NEUTRAL_LOGIT / logit_step),
             sure_score=round(_SURE_LOGIT / logit_step) + 1,
+            closing_score=round(_CLOSING_LOGITS / logit_step),
             wary_score=round(_WARY_LOGITS / logit_step),
             wary_decisions=_WARY_S * 2 * front.mains_hz,
         )
+
+    @property
+    def least_score(self) -> int:
+        """No window at or below this ever counts towards a trip."""
+        return self.neutral_score - self.closing_score
 
     def evidence(self, score: int) -> int:
         share = int((score - self.neutral_score) * FULL_EVIDENCE / (self.sure_score - self.neutral_score))
@@ -108,7 +117,7 @@ def run_trip(
     trip: Trip, front: Front, tracked: Tracked, scores: np.ndarray, rms_counts: np.ndarray
 ) -> np.ndarray:
     """Rows of the vote, the parallel count and the cause, with a column per decision."""
-    all_count = (scores > trip.neutral_score) | (rms_counts >= trip.beyond_inrush_counts)
+    all_count = (scores > trip.least_score) | (rms_counts >= trip.beyond_inrush_counts)
     pulses = np.minimum(np.where(all_count, *count_pulses(front, tracked)), MOST_PULSES)
     recent: deque[int] = deque(maxlen=trip.parallel_span)
     held = settled = usual = wary = vote = 0
@@ -124,6 +133,7 @@ def run_trip(
         weight = trip.weight(held // 16)
         if 2 * held > 3 * settled:
             weight //= 2
+            score += trip.closing_score
         elif wary:
             score -= trip.wary_score
         evidence = trip.evidence(score)

@@ -49,7 +49,7 @@ def accepting(task: ArcTask, graph: Graph, runs: list[Run], load: str) -> ArcTas
             "recordings: edgefault fit arc simulated FOLDER --from MODEL."
         )
     decisions = np.concatenate([run.decisions for run in runs])
-    voting = decisions["embedding"][decisions["score"] > task.trip(graph).neutral_score].astype(float)
+    voting = decisions["embedding"][decisions["score"] > task.trip(graph).least_score].astype(float)
     for added in _widening(voting, task.arc_spread) if len(voting) else ():
         if is_calm(candidate := replace(task, accepted=[*task.accepted, {"load": load, **added}])):
             return candidate

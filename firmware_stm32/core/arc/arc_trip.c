@@ -32,6 +32,7 @@ static void vote(arc_trip *trip, int32_t score, int32_t rms_counts) {
     int32_t weight = window_weight(trip->held_rms / 16);
     if (2 * trip->held_rms > 3 * trip->settled_rms) {
         weight /= 2;
+        score += ARC_CLOSING_SCORE;
     } else if (trip->wary) {
         score -= ARC_WARY_SCORE;
     }
@@ -64,7 +65,7 @@ static arc_cause judge(const arc_trip *trip, const arc_front *front) {
 void arc_trip_update(arc_trip *trip, const arc_front *front, int32_t score, uint32_t rms_counts) {
     follow_current(trip, (int32_t)rms_counts);
     vote(trip, score, (int32_t)rms_counts);
-    int all_count = score > ARC_NEUTRAL_SCORE || rms_counts >= ARC_BEYOND_INRUSH_COUNTS;
+    int all_count = score > ARC_NEUTRAL_SCORE - ARC_CLOSING_SCORE || rms_counts >= ARC_BEYOND_INRUSH_COUNTS;
     count_pulses(trip, all_count ? front->pulses.heavy : front->pulses.shouldered);
     if (trip->cause == ARC_NONE) {
         trip->cause = judge(trip, front);
