@@ -62,11 +62,15 @@ def accepting(task: ArcTask, graph: Graph, runs: list[Run], load: str) -> ArcTas
 def _widening(embeddings: np.ndarray, arcs: dict[str, Any]) -> list[dict[str, Any]]:
     """A ball alone would hold a third of all arcs, so Fisher's discriminant cuts it."""
     centre = np.rint(embeddings.mean(axis=0))
-    reach = int(np.quantile(squared_distances(embeddings, centre[None]), _REACHED_SHARE))
+    distances = squared_distances(embeddings, centre[None])
     covariance = arcs["covariance"] + np.cov(embeddings.T, bias=True) + np.eye(len(centre))
     towards_arcs = np.linalg.solve(covariance, arcs["mean"] - centre)
     weights = np.rint(towards_arcs * _LARGEST_WEIGHT / np.abs(towards_arcs).max()).astype(int)
     return [
-        {"centre": centre.astype(int).tolist(), "reach": reach, "parting": [*weights.tolist(), -int(edge)]}
-        for edge in np.quantile(embeddings @ weights, _COVERED_SHARES)
+        {
+            "centre": centre.astype(int).tolist(),
+            "reach": int(np.quantile(distances, max(share, _REACHED_SHARE))),
+            "parting": [*weights.tolist(), -int(np.quantile(embeddings @ weights, share))],
+        }
+        for share in _COVERED_SHARES
     ]

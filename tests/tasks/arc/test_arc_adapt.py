@@ -16,7 +16,7 @@ MODEL = edgefault.load("arc")
 ADC = MODEL.specification.front.adc
 ONSET_S, LIMIT_S = 1.0, 0.35  # the standard's time at 8 A
 # Unlike any in training: a welder's own arc behind its choke, and a dimmer that fires at random.
-WELDER = ("inductor", 8, {"valve": Valve.BRIDGE, "knee_v": 70, "start_v": 150, "wander": 0.2, "noise": 0.05})
+WELDER = ("inductor", 8, {"valve": Valve.BRIDGE, "knee_v": 70, "start_v": 190, "wander": 0.3, "noise": 0.05})
 STROBE = ("dimmer", 5, {"valve": Valve.LEADING_EDGE, "firing": 0.4, "firing_jitter": 0.08})
 
 
