@@ -145,7 +145,7 @@ def test_the_first_fault_cycle_agrees_with_ngspice(tmp_path, name, closed, event
     theirs = run_ngspice(tmp_path, circuit, event, meters, transients.steady[0, 1], event.angle)
 
     errors = np.linalg.norm(ours - theirs, axis=-1) / np.linalg.norm(theirs, axis=-1)
-    record_property("worst_error", errors.max())
+    record_property("worst_error", float(errors.max()))
     assert errors.max() < 0.01
     healthy = waves[..., ONSET_FRAME - 128 : ONSET_FRAME].reshape(ours.shape)
     assert (np.linalg.norm(healthy - theirs, axis=-1) / np.linalg.norm(theirs, axis=-1)).max() > 0.1

@@ -41,7 +41,7 @@ def test_the_waveforms_before_an_event_have_the_power_flow_s_voltages(network, c
     (waves,) = Transients(circuit, range(33)).waveforms([Event("quiet", 1)])
 
     error = abs(amplitude(waves[:, 0, :128]) / feeder.peak_v - network.res_bus.vm_pu).max()
-    record_property("worst_error", error)
+    record_property("worst_error", float(error))
     assert error < 0.001
     assert abs(np.angle(circuit.volts[:33], deg=True) - network.res_bus.va_degree).max() < 0.01
     assert amplitude(waves[0, 3, :128]) / math.sqrt(2) == pytest.approx(
@@ -70,7 +70,7 @@ def test_short_circuit_currents_agree_at_every_bus(network, theirs, ours, closed
 
     amperes = amplitude(waves[:, 0, 3:, -256:-128]).max(1) / math.sqrt(2)
     error = abs(amperes / (1000 * network.res_bus_sc.ikss_ka[1:]) - 1).max()
-    record_property("worst_error", error)
+    record_property("worst_error", float(error))
     assert error < 0.01
 
 
