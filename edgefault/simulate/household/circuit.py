@@ -224,7 +224,7 @@ def _run(
         t, turns = (step - lead) * dt, phase + hertz * step * dt
         if int(2 * turns) != half_cycle:
             half_cycle, noise_at = int(2 * turns), np.random.randint(0, _NOISE_MASK)
-            if np.random.random() < 0.01:  # a neighbour switches something
+            if np.random.random() < 0.01 and flicker:  # a neighbour switches something
                 supply_level = 1 + 0.015 * np.random.randn()
             supply_target = supply_level + flicker * np.random.randn()
             for index in range(len(branches)):

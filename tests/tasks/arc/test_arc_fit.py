@@ -28,8 +28,11 @@ def test_the_demo_trains_builds_and_proves_parity(cli, tmp_path):
     assert result["accuracy"] > 0.75
     assert 100_000 < result["instructions"] <= 500_000
     assert Path(result["elf"]).read_bytes().startswith(b"\x7fELF")
+    assert edgefault.load(tmp_path / "breaker/models/arc.efm").scores["accuracy"] == result["accuracy"]
 
-    model = edgefault.load(tmp_path / "breaker/models/arc.efm")
+
+def test_the_keras_model_follows_the_int8_one():
+    model = edgefault.load("arc")
     inputs = model.network_inputs(next(model.parity_signals(1000, 0)))
     floating = model.to_keras()([x / 64 for x in inputs])[0].numpy()
     logits = run_network(model.pipeline.graph, inputs)[0].astype(int)
