@@ -44,12 +44,10 @@ def adapt(model: Model, data: Any, *, trials: int = 3, seed: int = 1, **reading:
         raise InputError(
             f"Give recordings of the appliance running normally, {MOST_SECONDS} s in all at most."
         )
+    signals = [task.signal_of(item.recording).ravel() for item in normal]
     runs = [
-        Run(
-            track(task.front, task.signal_of(item.recording).ravel()),
-            recordings.decide(task.front, model.pipeline, item.recording),
-        )
-        for item in normal
+        Run(track(task.front, signal), recordings.decide(task.front, model.pipeline, item.recording))
+        for item, signal in zip(normal, signals, strict=True)
     ]
     load = normal[0].load or Path(normal[0].recording.name).stem
     training = model.training | {"scores": {}, "adapted_to": [*model.training.get("adapted_to", []), load]}
@@ -59,9 +57,8 @@ def adapt(model: Model, data: Any, *, trials: int = 3, seed: int = 1, **reading:
 
     lost = [recording.name for recording in arcs if _is_lost(recording, model, adapted)]
     test = TripTest(task.front, task.mains_v, adapted.pipeline.native, seed)
-    longest = max((item.recording for item in normal), key=lambda recording: recording.duration_s)
     imposed = _IMPOSED_PER_TRIAL * trials
-    if missed := test.misses_on(task.signal_of(longest).ravel() * task.front.adc.step_a, imposed):
+    if missed := test.misses_on(max(signals, key=len) * task.front.adc.step_a, imposed):
         lost.append(f"{missed} of {imposed} arcs laid on its own current")
     if lost := lost or test.arcs_lost_since(model.pipeline.native, trials):
         raise ArcsLostError(

@@ -196,7 +196,7 @@ def _model(specification: Task, network: Any, tflite: bytes, record: dict[str, A
 def _lineage(start: Model | None, record: dict[str, Any]) -> dict[str, Any]:
     if start is None:
         return {}
-    learnt_from = [*start.training["sources"], *start.training.get("started_from", {}).get("sources", [])]
+    learnt_from = start.learnt_from
     if again := sorted(set(learnt_from) & set(record["sources"])):
         say(f"The starting model has seen {', '.join(again)}: if that is this data, the scores flatter.")
     identity = start.identity

@@ -45,6 +45,11 @@ class Model:
         return dict(self.training["scores"])
 
     @property
+    def learnt_from(self) -> list[str]:
+        """The sources of its own fit, and of the models that it started from."""
+        return [*self.training["sources"], *self.training.get("started_from", {}).get("sources", [])]
+
+    @property
     def identity(self) -> dict[str, Any]:
         """What the model is for. The hash covers all that decides its answers."""
         settings = json.dumps(asdict(self.specification)).encode()

@@ -44,7 +44,7 @@ def write_evaluation(model: "Model", run: Evaluation, sources: list[str], path: 
     counts = zip(run.scores["classes"], np.sum(run.scores["confusion"], axis=1), strict=True)
     if untested := [words(name) for name, count in counts if not count]:
         warnings.append(f"Not in the tested data, and so not in the accuracy: {', '.join(untested)}.")
-    if again := sorted(set(sources) & set(_learnt_from(model))):
+    if again := sorted(set(sources) & set(model.learnt_from)):
         warning = f"The model was fitted to {', '.join(again)}. If that is this data, the scores flatter."
         if held_out := _held_out(model):
             warning += f" On data that it had not seen, its accuracy was {held_out}."
@@ -119,10 +119,6 @@ def _tested_on(run: Evaluation, sources: list[str], found: Findings) -> Table:
     if run.data.simulated:
         rows.append(("Simulated conditions", run.conditions or "the usual test conditions"))
     return Table("Tested on", [], [*rows, ("Seed", str(run.seed)), ("Effort", f"{run.effort:g}")])
-
-
-def _learnt_from(model: "Model") -> list[str]:
-    return [*model.training["sources"], *model.training.get("started_from", {}).get("sources", [])]
 
 
 def _held_out(model: "Model") -> str:
